@@ -68,6 +68,35 @@ def prefetch(_typing: Any, array: Any, position: Any) -> Any:
     return numba.void(array, numba.int64), generate
 
 
+@intrinsic
+def choose(_typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """One of two integers, without the jump that the compiler might make of an `if`."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return numba.int64(numba.boolean, numba.int64, numba.int64), generate
+
+
+BYTES_AT_ONCE = 32
+
+
+@intrinsic
+def outside_ranges(_typing: Any, values: Any, first: Any, span: Any) -> Any:
+    """Bit i is set unless first[i] <= values[i] <= first[i] + span[i]. Reads BYTES_AT_ONCE of each, however long."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), BYTES_AT_ONCE).as_pointer()
+        arrays = (context.make_array(kind)(context, builder, each) for kind, each in zip(signature.args, arguments))
+        held, low, width = (builder.load(builder.bitcast(array.data, vector), align=1) for array in arrays)
+        flags = builder.icmp_unsigned(">", builder.sub(held, low), width)
+        return builder.zext(builder.bitcast(flags, ir.IntType(BYTES_AT_ONCE)), ir.IntType(64))
+
+    return numba.int64(values, first, span), generate
+
+
 @cache
 def _source(module: str) -> bytes:
     path = Path(__file__).parent.parent.joinpath(*module.split("."))

@@ -1,11 +1,12 @@
 """How a node's split is chosen from all the columns' proposals."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from dtbench.grow.recipe import NO_COLUMN
-from dtbench.jit import kernel
+from dtbench.jit import inline, kernel
 from dtbench.search.criteria import NO_SPLIT, Rules, xlogx
 from dtbench.search.frontier import Frontier, gain_scale
 from dtbench.search.proposals import Proposals
@@ -14,26 +15,33 @@ WEKA_TOLERANCE = 1e-6
 _AVERAGE_SLACK = 1e-3
 
 
-def largest_gain(
-    proposals: Proposals, frontier: Frontier, rules: Rules, min_gain: float = 0.0, min_gain_share: float = 0.0
-) -> np.ndarray:
-    """The first column of largest gain, if that reaches min_gain, and min_gain_share of the node's gain_scale."""
-    chosen = np.empty(frontier.n_nodes, np.int32)
-    _largest_gain(proposals.best, frontier, rules, min_gain, min_gain_share, chosen)
-    return chosen
+class LargestGain(NamedTuple):
+    """Chooses the first column of largest gain, if that reaches min_gain and this share of the node's gain_scale."""
+
+    min_gain: float = 0.0
+    min_gain_share: float = 0.0
+
+    def __call__(self, proposals: Proposals, frontier: Frontier, rules: Rules) -> np.ndarray:
+        chosen = np.empty(frontier.n_nodes, np.int32)
+        _largest_gains(proposals.best, frontier.weight, frontier.stats, rules, self, chosen)
+        return chosen
 
 
 @kernel
-def _largest_gain(
-    best: np.ndarray, frontier: Frontier, rules: Rules, min_gain: float, min_gain_share: float, chosen: np.ndarray
+def _largest_gains(
+    best: np.ndarray, weight: np.ndarray, stats: np.ndarray, rules: Rules, choice: LargestGain, chosen: np.ndarray
 ) -> None:
     for node in range(len(best)):
-        scale = gain_scale(frontier, node, rules.n_classes)
-        winner, to_beat = NO_COLUMN, NO_SPLIT
-        for column in range(best.shape[1]):
-            if best[node, column].gain > to_beat:
-                winner, to_beat = column, best[node, column].gain + rules.tolerance * scale
-        chosen[node] = winner if to_beat >= max(min_gain, min_gain_share * scale) else NO_COLUMN
+        chosen[node] = largest_gain(best[node], weight[node], stats[node], rules, choice)
+
+
+@inline
+def largest_gain(best: np.ndarray, weight: float, stats: np.ndarray, rules: Rules, choice: LargestGain) -> int:
+    winner, to_beat, scale = NO_COLUMN, NO_SPLIT, gain_scale(weight, stats, rules.n_classes)
+    for column in range(len(best)):
+        if best[column].gain > to_beat:
+            winner, to_beat = column, best[column].gain + rules.tolerance * scale
+    return winner if to_beat >= max(choice.min_gain, choice.min_gain_share * scale) else NO_COLUMN
 
 
 def best_gain_ratio(

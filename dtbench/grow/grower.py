@@ -10,6 +10,7 @@ import numpy as np
 
 from dtbench.data.schema import Schema
 from dtbench.data.table import Table
+from dtbench.grow.depth_first import grow_depth_first, is_plain
 from dtbench.grow.growth import Growth, Piece
 from dtbench.grow.partition import Settings, first_frontier
 from dtbench.grow.recipe import Missing, Recipe
@@ -174,10 +175,15 @@ def _finish(store: Store, groups: list[Frontier], recipe: Recipe, settings: Sett
         searcher = LocalSearcher(cells, store.searches(recipe.grouping, sorter, bounded, 1), recipe.rules, INLINE)
         return grow_levels(searcher, frontier, n_levels, recipe, settings, stop_at, growth)
 
-    small_ones, tiny_ones, batch_size = [], [], BATCH_CELLS // len(n_levels)
+    small_ones, batch_size = [], BATCH_CELLS // max(len(n_levels), settings.n_classes)
+    in_one_call = is_plain(recipe, n_levels)
     for group in groups:
         small_ones += grow(group, recipe.sorter, recipe.can_bound, small) if group.start[1] > small else [group]
+    if small_ones and store.tallies_numbers:
+        batches = _batches(small_ones, batch_size)
+        small_ones = [tiny for batch in batches for tiny in grow(batch, None, False, TINY_NODE)]
     for batch in _batches(small_ones, batch_size):
-        tiny_ones += grow(batch, recipe.sorter, False, TINY_NODE if small and store.tallies_numbers else 0)
-    for batch in _batches(tiny_ones, batch_size):
-        grow(batch, ListSearch, False, 0)
+        if in_one_call:
+            grow_depth_first(cells, len(n_levels), batch, recipe, settings, growth)
+        else:
+            grow(batch, ListSearch, False, 0)

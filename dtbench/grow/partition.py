@@ -7,7 +7,7 @@ import numpy as np
 from dtbench.data.cells import Cells
 from dtbench.grow.recipe import Limits
 from dtbench.grow.splits import Splits
-from dtbench.jit import inline, kernel
+from dtbench.jit import choose, inline, kernel
 from dtbench.search.criteria import WEIGHT_SLACK
 from dtbench.search.frontier import NO_MOVES, Cases, Frontier, Moves, cases_of, quantise
 from dtbench.tree.predict import route_rows
@@ -49,9 +49,9 @@ def first_frontier(cases: Cases, settings: Settings) -> tuple[Children, Frontier
     """The root, and a frontier that holds it if it is open."""
     root = Children(np.zeros(1), np.zeros((1, settings.n_classes or 2)), np.array([len(cases.row)]), np.ones(1))
     start, depth, name = np.array([0, len(cases.row)]), np.zeros(1, np.int32), np.zeros(1, np.int64)
-    depth[0], is_open = _summarise_root(cases, settings, root)
+    depth[0], searched = _summarise_root(cases, settings, root)
     frontier = Frontier(start, cases, root.weight, root.stats, depth, name)
-    return root, frontier if is_open else frontier.between(0, 0)
+    return root, frontier if searched else frontier.between(0, 0)
 
 
 def partition(
@@ -118,24 +118,23 @@ def _all_routed(branches: np.ndarray) -> bool:
 
 
 @inline
-def _summarise_two(
-    cases: Cases,
-    branches: np.ndarray,
-    positions: np.ndarray,
-    n_routed: np.ndarray,
-    weights: np.ndarray,
-    stats: np.ndarray,
+def summarise_two(
+    cases: Cases, branches: np.ndarray, n_classes: int, positions: np.ndarray, children: Children, first: int
 ) -> None:
-    """The usual split, with its counts in registers."""
-    n_right = 0
+    """The usual split, with every case routed. Its children are `first` and the next."""
+    n_right, weights, stats = 0, children.weight[first : first + 2], children.stats[first : first + 2]
     for case in range(len(branches)):
-        goes_right = branches[case]
-        positions[case] = case - n_right + (2 * n_right - case) * goes_right
-        stats[np.uint32(goes_right), np.uint32(cases.target[case])] += cases.weight[case]
-        n_right += goes_right
-    n_routed[0], n_routed[1] = len(branches) - n_right, n_right
+        side = np.uint32(branches[case])
+        positions[case] = choose(side, n_right, case - n_right)
+        n_right += side
+        if n_classes:
+            stats[side, np.uint32(cases.target[case])] += cases.weight[case]
+        else:
+            _count(stats[side], n_classes, weights[side], cases.target[case], cases.weight[case])
+            weights[side] += cases.weight[case]
+    children.size[first], children.size[first + 1] = len(branches) - n_right, n_right
     for branch in range(2):
-        for label in range(stats.shape[1]):
+        for label in range(n_classes):
             weights[branch] += stats[branch, label]
 
 
@@ -148,10 +147,9 @@ def _summarise(frontier: Frontier, moves: Moves, settings: Settings, children: C
         cases, span = cases_of(frontier, node), slice(frontier.start[node], frontier.start[node + 1])
         branches, positions = moves.branch[span], moves.position[span]
         n_routed, weights, stats = moves.n_routed[first:stop], children.weight[first:stop], children.stats[first:stop]
-        if settings.n_classes and stop - first == 2 and _all_routed(branches):
-            _summarise_two(cases, branches, positions, n_routed, weights, stats)
-            for each in range(2):
-                children.size[first + each] = n_routed[each]
+        if stop - first == 2 and _all_routed(branches):
+            summarise_two(cases, branches, settings.n_classes, positions, children, first)
+            n_routed[0], n_routed[1] = children.size[first], children.size[first + 1]
             continue
         n_shared, routed_weight = 0, 0.0
         for case in range(len(branches)):
@@ -185,7 +183,7 @@ def _risk(children: Children, child: int, n_classes: int) -> float:
 
 
 @inline
-def _depth_of(children: Children, child: int, parent_depth: int, settings: Settings) -> int:
+def depth_of(children: Children, child: int, parent_depth: int, settings: Settings) -> int:
     limits = settings.limits
     if limits.risk_per_level == 0:
         return parent_depth + 1
@@ -194,7 +192,7 @@ def _depth_of(children: Children, child: int, parent_depth: int, settings: Setti
 
 
 @inline
-def _is_open(children: Children, child: int, depth: int, settings: Settings) -> bool:
+def is_open(children: Children, child: int, depth: int, settings: Settings) -> bool:
     limits, weight, risk = settings.limits, children.weight[child], _risk(children, child, settings.n_classes)
     is_large = children.size[child] >= limits.min_rows and weight >= limits.min_weight - WEIGHT_SLACK
     return is_large and depth < limits.max_depth and risk > max(limits.min_risk, limits.min_risk_share * weight)
@@ -208,8 +206,8 @@ def _summarise_root(cases: Cases, settings: Settings, root: Children) -> tuple[i
         _count(root.stats[0], settings.n_classes, weight, cases.target[case], cases.weight[case])
         weight += cases.weight[case]
     root.weight[0] = weight
-    depth = _depth_of(root, 0, -1, settings)
-    return depth, _is_open(root, 0, depth, settings)
+    depth = depth_of(root, 0, -1, settings)
+    return depth, is_open(root, 0, depth, settings)
 
 
 @kernel
@@ -221,7 +219,7 @@ def _number_open(
     for node in range(len(depth)):
         for child in range(moves.first_child[node], moves.first_child[node + 1]):
             moves.successor[child] = -1
-            if _is_open(children, child, _depth_of(children, child, depth[node], settings), settings):
+            if is_open(children, child, depth_of(children, child, depth[node], settings), settings):
                 moves.successor[child] = n_large
                 n_large += children.size[child] > small
                 n_cases += children.size[child]
@@ -242,7 +240,7 @@ def _move(
             successor = moves.successor[child]
             if successor >= 0:
                 opened.start[successor + 1], opened.weight[successor] = children.size[child], children.weight[child]
-                opened.depth[successor] = _depth_of(children, child, frontier.depth[node], settings)
+                opened.depth[successor] = depth_of(children, child, frontier.depth[node], settings)
                 opened.node[successor] = first_name + child
                 for slot in range(children.stats.shape[1]):
                     opened.stats[successor, slot] = children.stats[child, slot]
@@ -261,13 +259,13 @@ def _move(
                 successor = successors[np.uint32(branches[case])]
                 if successor >= 0:
                     place = opened.start[np.uint64(successor)] + positions[case]
-                    _put(opened.cases, place, cases, case, cases.weight[case])
+                    put_case(opened.cases, place, cases, case, cases.weight[case])
             elif branches[case] == SHARE:
                 for child in range(first, stop):
                     if moves.successor[child] >= 0:
                         place = opened.start[moves.successor[child]] + moves.n_routed[child] + positions[case]
                         part = quantise(cases.weight[case] * children.share[child], settings.quantum)
-                        _put(opened.cases, place, cases, case, part)
+                        put_case(opened.cases, place, cases, case, part)
 
 
 @inline
@@ -277,12 +275,12 @@ def _move_two(cases: Cases, branches: np.ndarray, successors: np.ndarray, opened
     left, right = opened.start[successors[0]], opened.start[successors[1]]
     for case in range(len(branches) if left_step or right_step else 0):
         goes_right = np.int64(branches[case])
-        _put(opened.cases, left + (right - left) * goes_right, cases, case, cases.weight[case])
+        put_case(opened.cases, choose(goes_right, right, left), cases, case, cases.weight[case])
         left += left_step & ~goes_right
         right += right_step & goes_right
 
 
 @inline
-def _put(target: Cases, place: int, source: Cases, case: int, weight: float) -> None:
+def put_case(target: Cases, place: int, source: Cases, case: int, weight: float) -> None:
     index = np.uint64(place)
     target.row[index], target.target[index], target.weight[index] = source.row[case], source.target[case], weight

@@ -50,6 +50,7 @@ class Recipe:
     limits: Limits
     n_surrogates: int = 0
     sorter: Sorter | None = None  # a search of its own for all numeric columns; by default the fastest is picked
+    is_complete: bool = False  # no cell is missing
 
     @property
     def can_bound(self) -> bool:

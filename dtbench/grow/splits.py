@@ -1,11 +1,11 @@
 """Turns the chosen proposals into the tests of a tree."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dtbench.grow.recipe import NO_COLUMN
-from dtbench.jit import kernel
+from dtbench.jit import inline, kernel
 from dtbench.search.frontier import Frontier
 from dtbench.search.proposals import Proposals
 from dtbench.search.surrogates import UNROUTED
@@ -24,7 +24,12 @@ class Splits(NamedTuple):
 
 def make_splits(proposals: Proposals, chosen: np.ndarray, n_levels: np.ndarray, fallback: int) -> Splits:
     """`chosen` lists each node's columns in order of use, as (nodes, any), padded with NO_COLUMN."""
-    n_tests, n_keys = _measure(proposals.best, chosen, n_levels)
+    splits = blank_splits(len(chosen), *_measure(proposals.best, chosen, n_levels))
+    _fill(proposals, chosen, n_levels, fallback, splits)
+    return splits
+
+
+def blank_splits(n_nodes: int, n_tests: int, n_keys: int) -> Splits:
     tests = Tests(
         np.empty(n_tests, np.int32),
         np.empty(n_tests, np.bool_),
@@ -33,10 +38,8 @@ def make_splits(proposals: Proposals, chosen: np.ndarray, n_levels: np.ndarray, 
         np.empty(n_keys),
         np.empty(n_keys, np.int32),
     )
-    per_node = np.zeros((4, len(chosen)), np.int32)
-    splits = Splits(per_node[0], per_node[1], per_node[2], per_node[3], tests)
-    _fill(proposals, chosen, n_levels, fallback, splits)
-    return splits
+    per_node = np.zeros((4, n_nodes), np.int32)
+    return Splits(per_node[0], per_node[1], per_node[2], per_node[3], tests)
 
 
 @kernel
@@ -59,21 +62,28 @@ def _fill(proposals: Proposals, chosen: np.ndarray, n_levels: np.ndarray, fallba
             if column == NO_COLUMN:
                 break
             proposal, first = proposals.best[node, column], tests.start[test]
-            tests.column[test], tests.on_levels[test] = column, n_levels[column] >= 0
-            tests.gain[test] = max(proposal.gain, 0.0)
             if n_levels[column] < 0:
-                n_keys, splits.n_children[node] = 2, 2
-                tests.key[first], tests.branch[first] = proposal.threshold, proposal.low_branch
-                tests.key[first + 1], tests.branch[first + 1] = np.inf, 1 - proposal.low_branch
+                splits.n_children[node] = 2
+                put_threshold(tests, test, column, proposal)
             else:
                 n_keys, splits.n_children[node] = proposal.n_levels or n_levels[column], proposal.n_branches
+                tests.column[test], tests.on_levels[test], tests.gain[test] = column, True, max(proposal.gain, 0.0)
+                tests.start[test + 1] = first + n_keys
                 for key in range(n_keys):
                     listed = proposal.first_level + key
                     tests.key[first + key] = proposals.level[listed] if proposal.n_levels else key
                     tests.branch[first + key] = proposals.branch[listed] if proposal.n_levels else key
             test += 1
-            tests.start[test] = first + n_keys
         splits.n_tests[node] = test - splits.first_test[node]
+
+
+@inline
+def put_threshold(tests: Tests, test: int, column: int, proposal: Any) -> None:
+    first = tests.start[test]
+    tests.column[test], tests.on_levels[test], tests.gain[test] = column, False, max(proposal.gain, 0.0)
+    tests.key[first], tests.branch[first] = proposal.threshold, proposal.low_branch
+    tests.key[first + 1], tests.branch[first + 1] = np.inf, 1 - proposal.low_branch
+    tests.start[test + 1] = first + 2
 
 
 def sides_of(frontier: Frontier, branches: np.ndarray) -> Frontier:

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from dtbench.grow.choices import WEKA_TOLERANCE, largest_gain
+from dtbench.grow.choices import WEKA_TOLERANCE, LargestGain
 from dtbench.grow.recipe import Missing, Recipe
 from dtbench.learners.base import Training, TreeClassifier
 from dtbench.learners.pruning import Pruned
@@ -40,7 +40,7 @@ class AssistantClassifier(Pruned, TreeClassifier):
         recipe = Recipe(
             rules=Rules(int(Criterion.ENTROPY), training.n_classes, min_weight=leaf_weight),
             grouping=two_subsets,
-            choose=partial(largest_gain, min_gain_share=WEKA_TOLERANCE),
+            choose=LargestGain(min_gain_share=WEKA_TOLERANCE),
             missing=Missing.SHARE,
             limits=self._limits(min_weight=max(split_weight, 2 * leaf_weight)),
         )

@@ -1,14 +1,14 @@
 """CART (Breiman, Friedman, Olshen and Stone, 1984), with scikit-learn's parameters, and rpart's surrogates and cp."""
 
 from dataclasses import replace
-from functools import partial, reduce
+from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import Bunch
 
 from dtbench.data.table import Table
-from dtbench.grow.choices import largest_gain
+from dtbench.grow.choices import LargestGain
 from dtbench.grow.growth import with_values
 from dtbench.grow.recipe import Limits, Missing, Recipe
 from dtbench.learners.base import Training, TreeClassifier, TreeRegressor
@@ -127,10 +127,11 @@ class _CART(Pruned):
         return Recipe(
             rules=Rules(int(criterion), training.n_classes, min_rows=leaf_rows, min_weight=leaf_weight),
             grouping=two_subsets,
-            choose=partial(largest_gain, min_gain=min_gain, min_gain_share=min_gain_share),
+            choose=LargestGain(min_gain, min_gain_share),
             missing=Missing.MAJORITY,
             limits=limits,
             n_surrogates=needed if self.max_surrogates == "auto" else int(self.max_surrogates),
+            is_complete=not training.grower.table.has_missing,
         )
 
 

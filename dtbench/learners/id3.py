@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from dtbench.grow.choices import WEKA_TOLERANCE, largest_gain
+from dtbench.grow.choices import WEKA_TOLERANCE, LargestGain
 from dtbench.grow.recipe import Missing, Recipe
 from dtbench.learners.base import Training, TreeClassifier
 from dtbench.learners.binned import Binned
@@ -39,7 +39,7 @@ class ID3Classifier(Binned, TreeClassifier):
         return Recipe(
             rules=Rules(int(Criterion.ENTROPY), training.n_classes, min_weight=leaf_weight),
             grouping=one_per_level,
-            choose=partial(largest_gain, min_gain_share=WEKA_TOLERANCE),
+            choose=LargestGain(min_gain_share=WEKA_TOLERANCE),
             missing=Missing.STAY,
             limits=self._limits(min_weight=split_weight),
         )

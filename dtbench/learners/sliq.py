@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from dtbench.grow.choices import largest_gain
+from dtbench.grow.choices import LargestGain
 from dtbench.grow.recipe import Missing, Recipe
 from dtbench.learners.base import Training, TreeClassifier
 from dtbench.learners.minima import least_weights
@@ -40,7 +40,7 @@ class _Presorted(Pruned, TreeClassifier):
         recipe = Recipe(
             rules=Rules(int(Criterion.VARIANCE), training.n_classes, min_weight=leaf_weight),
             grouping=two_subsets,
-            choose=largest_gain,
+            choose=LargestGain(),
             missing=Missing.MAJORITY,
             limits=self._limits(min_weight=split_weight),
             sorter=self._sorter,

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dtbench.data.cells import Cells, cell_at, cells_of
-from dtbench.jit import LOOK_AHEAD, inline, kernel, prefetch
+from dtbench.jit import BYTES_AT_ONCE, LOOK_AHEAD, inline, kernel, prefetch
 from dtbench.parallel.runner import checkpoint
 
 FEW_VALUES = 64  # a numeric column with no more distinct values gets a bin for each
 MAX_BINS = 255  # one more code stands for missing
+BLOCK_COLUMNS = BYTES_AT_ONCE  # at most; with more, a block's count tables would outgrow the cache too
 
 _GRID = 2048  # cells of the even grid that says where to start searching the edges
 _HASH_BITS = 9
@@ -84,7 +85,8 @@ def _code_numbers(matrix: np.ndarray, columns: np.ndarray, edges: list[np.ndarra
     for index, (column_edges, column_values) in enumerate(zip(edges, values, strict=True)):
         padded[index, : len(column_edges)], value[index, : len(column_values)] = column_edges, column_values
     n_bins = np.array([len(each) + 1 for each in edges])
-    block = _block(columns, np.empty((len(matrix), len(columns)), np.uint8), n_bins, value)
+    n_spare = BYTES_AT_ONCE // len(columns)  # rows, so that reading that many bytes from the last stays in the array
+    block = _block(columns, np.empty((len(matrix) + n_spare, len(columns)), np.uint8), n_bins, value)
     grid = _Grid(padded, np.zeros(len(columns)), np.zeros((len(columns), _GRID), np.uint8), np.zeros(len(columns), int))
     _lay_grid(block.n_bins, grid)
     chunk, found = np.empty(_CHUNK), np.empty(_CHUNK, np.uint32)

@@ -90,7 +90,7 @@ def _fill_class_list(frontier: Frontier, rules: Rules, slot_of: np.ndarray, leve
     for node in range(len(level.leaves)):
         cases, leaf = cases_of(frontier, node), level.leaves[node]
         leaf.width = SUMS + number_classes(frontier.stats[node], slot_of)
-        leaf.margin = rules.tolerance * gain_scale(frontier, node, rules.n_classes)
+        leaf.margin = rules.tolerance * gain_scale(frontier.weight[node], frontier.stats[node], rules.n_classes)
         for case in range(len(cases.row)):
             listed = level.class_list[cases.row[case]]
             listed.leaf, listed.weight = node, cases.weight[case]

@@ -74,6 +74,19 @@ def information(tally: np.ndarray, logs: np.ndarray) -> float:
 
 
 @inline
+def impurity(rules: Rules, tally: np.ndarray, logs: np.ndarray) -> float:
+    """Times the tally's weight: no split can gain more."""
+    if not rules.n_classes:
+        return tally[SUMS + 1]
+    if rules.criterion == Criterion.ENTROPY:
+        return information(tally, logs)
+    squares = 0.0
+    for slot in range(SUMS, len(tally)):
+        squares += tally[slot] * tally[slot]
+    return tally[WEIGHT] - squares / tally[WEIGHT]
+
+
+@inline
 def clear(tally: np.ndarray) -> None:
     for slot in range(len(tally)):
         tally[slot] = 0.0

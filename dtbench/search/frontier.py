@@ -91,15 +91,19 @@ def quantise(weight: float, quantum: float) -> float:
 
 
 @inline
-def cases_of(frontier: Frontier, node: int) -> Cases:
-    start, stop, cases = frontier.start[node], frontier.start[node + 1], frontier.cases
+def cases_between(cases: Cases, start: int, stop: int) -> Cases:
     return Cases(cases.row[start:stop], cases.target[start:stop], cases.weight[start:stop])
 
 
 @inline
-def gain_scale(frontier: Frontier, node: int, n_classes: int) -> float:
-    """The size against which two gains at this node are near or far."""
-    return frontier.weight[node] if n_classes else frontier.stats[node, SQUARED_ERROR]
+def cases_of(frontier: Frontier, node: int) -> Cases:
+    return cases_between(frontier.cases, frontier.start[node], frontier.start[node + 1])
+
+
+@inline
+def gain_scale(weight: float, stats: np.ndarray, n_classes: int) -> float:
+    """The size against which two gains at a node are near or far."""
+    return weight if n_classes else stats[SQUARED_ERROR]
 
 
 @inline

@@ -77,7 +77,7 @@ def _divide_levels(
     tables: Tables, frontier: Frontier, rules: Rules, logs: np.ndarray, space: _Space, proposals: Proposals
 ) -> None:
     for node in range(len(frontier.node)):
-        margin = rules.tolerance * gain_scale(frontier, node, rules.n_classes)
+        margin = rules.tolerance * gain_scale(frontier.weight[node], frontier.stats[node], rules.n_classes)
         for index in range(proposals.best.shape[1]):
             proposal, table = proposals.best[node, index], table_of(tables, node, index)
             first, n_levels = tables.first_code[node, index], len(table.codes)

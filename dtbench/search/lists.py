@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dtbench.data.cells import Cells, cell_in_turn
-from dtbench.jit import inline, kernel, view
+from dtbench.jit import choose, inline, kernel, view
 from dtbench.search.frontier import Frontier, Moves, cases_of
 from dtbench.search.sorting import RANK_BITS, SortSpace, case_in, sort_space, sort_values
 from dtbench.tree.tree import SHARE
+
+CLOSED = -1
 
 
 class Lists(NamedTuple):
@@ -21,6 +23,12 @@ def list_of(lists: Lists, start: np.ndarray, node: int, index: int) -> np.ndarra
     size = start[node + 1] - start[node]
     first = start[node] * len(lists.columns) + index * size
     return lists.entries[first : first + size]
+
+
+@inline
+def lists_between(lists: Lists, start: int, stop: int) -> Lists:
+    """The lists of the node whose cases are start:stop."""
+    return Lists(lists.columns, lists.entries[start * len(lists.columns) : stop * len(lists.columns)])
 
 
 def sort_lists(cells: Cells, columns: np.ndarray, frontier: Frontier) -> Lists:
@@ -66,32 +74,35 @@ def _divide(lists: Lists, moves: Moves, start: np.ndarray, cursors: np.ndarray, 
         branches = moves.branch[moves.start[node] : moves.start[node + 1]]
         positions = moves.position[moves.start[node] : moves.start[node + 1]]
         # A child's lists lie end to end, so its cursor runs on from each column into the next.
-        entries = lists.entries[moves.start[node] * len(lists.columns) : moves.start[node + 1] * len(lists.columns)]
+        entries = lists_between(lists, moves.start[node], moves.start[node + 1]).entries
         if len(successors) == 2 and moves.n_unrouted[node] == 0:
-            _divide_in_two(entries, branches, positions, successors, cursors, divided.entries)
+            left, right = cursors[0] if successors[0] >= 0 else CLOSED, cursors[1] if successors[1] >= 0 else CLOSED
+            divide_in_two(entries, branches, positions, left, right, divided.entries)
         else:
             _divide_any(entries, branches, positions, successors, moves.n_routed[first:stop], cursors, divided.entries)
 
 
 @inline
-def _divide_in_two(
-    entries: np.ndarray,
-    branches: np.ndarray,
-    positions: np.ndarray,
-    successors: np.ndarray,
-    cursors: np.ndarray,
-    divided: np.ndarray,
+def divide_in_two(
+    entries: np.ndarray, branches: np.ndarray, positions: np.ndarray, left: int, right: int, divided: np.ndarray
 ) -> None:
-    """Free of branches, which the processor could not foresee."""
-    left_step, right_step = np.int64(successors[0] >= 0), np.int64(successors[1] >= 0)
-    left = cursors[0] if left_step else len(divided) - 1
-    right = cursors[1] if right_step else len(divided) - 1
-    for index in range(len(entries)):
+    """Each child's lists start at `left` or `right`, unless CLOSED. No branches: the processor could not foresee them."""
+    if left != CLOSED and right != CLOSED:
+        for index in range(len(entries)):
+            case = case_in(entries[index])
+            goes_right = np.int64(branches[case])
+            divided[np.uint64(choose(goes_right, right, left + index))] = entries[index] & RANK_BITS | positions[case]
+            left -= goes_right
+            right += goes_right
+        return
+    # The last entry of the open child may be followed by others, which must not spill into its neighbour's lists.
+    place, closed, stop = max(left, right), left != CLOSED, len(entries)
+    while branches[case_in(entries[stop - 1])] == closed:
+        stop -= 1
+    for index in range(stop):
         case = case_in(entries[index])
-        goes_right = np.int64(branches[case])
-        divided[np.uint64(left + (right - left) * goes_right)] = entries[index] & RANK_BITS | positions[case]
-        left += left_step & ~goes_right
-        right += right_step & goes_right
+        divided[np.uint64(place)] = entries[index] & RANK_BITS | positions[case]
+        place += branches[case] ^ closed
 
 
 @inline

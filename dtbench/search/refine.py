@@ -6,10 +6,11 @@ The idea is that of CLOUDS (Alsabti, Ranka and Singh, 1998), with bounds that ke
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from dtbench.data.cells import Cells, cell_at
-from dtbench.jit import inline, kernel
-from dtbench.search.bins import MAX_BINS, Block, send_for_codes
+from dtbench.data.cells import Cells, cell_in_turn
+from dtbench.jit import inline, kernel, outside_ranges
+from dtbench.search.bins import BLOCK_COLUMNS, MAX_BINS, Block, send_for_codes
 from dtbench.search.bounds import may_reach
 from dtbench.search.criteria import (
     NO_SPLIT,
@@ -30,15 +31,27 @@ from dtbench.search.sorting import SortSpace, case_in, sort_space, sort_values
 from dtbench.search.tables import CountTable, Tables, table_of, tally_of
 from dtbench.tree.tree import MEAN
 
+_FIRST_ROOM = 1 << 18  # cases
 _MARGINS_KEPT = 4  # bins that only tie with the best are refined too, or the tie would go to the wrong cut
 
 
 class _Space(NamedTuple):
     left: np.ndarray  # float64: a tally
     slot_of: np.ndarray  # uint32 per class
-    marked: np.ndarray  # uint8 per code
-    picked: np.ndarray  # uint32: the cases in marked bins
-    values: np.ndarray  # float64: their cells
+    marked: np.ndarray  # uint8 (columns, codes)
+    clear_from: np.ndarray  # uint8 per column: its heaviest stretch of unmarked codes starts here ...
+    clear_span: np.ndarray  # uint8 per column: ... and goes on for this many more
+    suspects: np.ndarray  # uint32: the cases that lie outside that stretch in some column
+    outside: np.ndarray  # uint32 per suspect: a bit for each such column
+
+
+class _Picks(NamedTuple):
+    """The cases in one column's marked bins."""
+
+    case: np.ndarray  # uint32
+    value: np.ndarray  # float64
+    weight: np.ndarray  # float64
+    target: np.ndarray  # float64
     entries: np.ndarray  # int64: their order
     sorting: SortSpace
 
@@ -48,9 +61,9 @@ class _Site(NamedTuple):
 
     table: CountTable
     value: np.ndarray  # of each bin
-    cases: Cases
+    marked: np.ndarray  # likewise
     stats: np.ndarray
-    known_bits: float
+    floor: float
     margin: float
 
 
@@ -69,14 +82,16 @@ def refine(
     space = _Space(
         np.empty(SUMS + n_sums),
         np.empty(n_sums, np.uint32),
-        np.zeros(MAX_BINS + 1, np.uint8),
+        np.zeros((len(block.columns), MAX_BINS + 1), np.uint8),
+        np.empty(BLOCK_COLUMNS, np.uint8),
+        np.empty(BLOCK_COLUMNS, np.uint8),
         np.empty(size, np.uint32),
-        np.empty(size),
-        np.empty(size, np.int64),
-        sort_space(size),
+        np.empty(size, np.uint32),
     )
-    best = at_edges.best.copy()
-    _refine(cells, block, tables, frontier, rules, logs, floors, space, best)
+    best, node, room = at_edges.best.copy(), 0, min(size, _FIRST_ROOM)
+    while room:
+        picks = _Picks(np.empty(room, np.uint32), *np.empty((3, room)), np.empty(room, np.int64), sort_space(room))
+        node, room = _refine(cells, block, tables, frontier, rules, logs, floors, node, space, picks, best)
     return Proposals(best)
 
 
@@ -89,79 +104,123 @@ def _refine(
     rules: Rules,
     logs: np.ndarray,
     floors: np.ndarray,
+    first_node: int,
     space: _Space,
+    picks: _Picks,
     best: np.ndarray,
-) -> None:
-    for node in range(len(best)):
-        cases, stats, floor = cases_of(frontier, node), frontier.stats[node], floors[node]
-        margin = rules.tolerance * gain_scale(frontier, node, rules.n_classes)
-        number_classes(stats, space.slot_of)
+) -> tuple[int, int]:
+    """Returns a node that must be taken up again with more room for picks, and that room; or zeros."""
+    for node in range(first_node, len(best)):
+        cases, stats = cases_of(frontier, node), frontier.stats[node]
+        margin = rules.tolerance * gain_scale(frontier.weight[node], stats, rules.n_classes)
+        floor, wanted = floors[node] - _MARGINS_KEPT * margin, 0
         for index in range(len(block.columns)):
-            table = table_of(tables, node, index)
-            known_bits = known_information(rules, table.known, logs)
-            site = _Site(table, block.value[index], cases, stats, known_bits, margin)
-            if _mark_bins(site, rules, logs, floor - _MARGINS_KEPT * margin, space):
-                _sort_marked(cases.row, cells, block, index, space)
-                _sweep(site, space.entries, rules, logs, space, best[node, index])
-                floor = max(floor, best[node, index].gain)
+            wanted |= _mark_bins(table_of(tables, node, index), block, index, rules, logs, floor, space) << index
+        n_suspects = _find_suspects(block.codes, cases.row, wanted, space) if wanted else 0
+        number_classes(stats, space.slot_of)
+        while wanted:
+            index = trailing_zeros(wanted)
+            wanted &= wanted - 1
+            n_picked = _pick(block.codes, cases.row, index, n_suspects, space, picks.case)
+            if n_picked >= len(picks.case):
+                return node, 2 * n_picked
+            _sort_picks(cells, block.columns[index], cases, n_picked, picks)
+            site = _Site(table_of(tables, node, index), block.value[index], space.marked[index], stats, floor, margin)
+            _sweep(site, picks, rules, logs, space, best[node, index])
+    return 0, 0
 
 
 @inline
-def _mark_bins(site: _Site, rules: Rules, logs: np.ndarray, floor: float, space: _Space) -> bool:
-    table, left, any_marked = site.table, space.left[: len(site.table.known)], False
+def _mark_bins(
+    table: CountTable, block: Block, index: int, rules: Rules, logs: np.ndarray, floor: float, space: _Space
+) -> int:
+    """Returns 1 if any is marked."""
+    left, known_bits = space.left[: len(table.known)], known_information(rules, table.known, logs)
+    value, marked, any_marked = block.value[index], space.marked[index], 0
     clear(left)
+    first_code, weight_before, heaviest = 0, 0.0, -1.0
     for level in range(len(table.codes)):
         code, inside = table.codes[level], tally_of(table, level)
-        marked = np.isnan(site.value[code]) and may_reach(
-            floor, rules, left, inside, table.known, site.known_bits, logs
-        )
-        space.marked[code] = marked
-        any_marked |= marked
+        marked[code] = np.isnan(value[code]) and may_reach(floor, rules, left, inside, table.known, known_bits, logs)
+        if marked[code]:
+            if left[WEIGHT] - weight_before > heaviest and code > first_code:
+                heaviest = left[WEIGHT] - weight_before
+                space.clear_from[index], space.clear_span[index] = first_code, code - 1 - first_code
+            any_marked, first_code, weight_before = 1, code + 1, left[WEIGHT] + inside[WEIGHT]
         add(left, inside, 1.0)
+    if left[WEIGHT] - weight_before > heaviest:  # the code for missing is last, and never marked
+        space.clear_from[index], space.clear_span[index] = first_code, MAX_BINS - first_code
     return any_marked
 
 
 @inline
-def _sort_marked(rows: np.ndarray, cells: Cells, block: Block, index: int, space: _Space) -> None:
-    n_picked, column = 0, block.columns[index]
+def _find_suspects(codes: np.ndarray, rows: np.ndarray, wanted: int, space: _Space) -> int:
+    """One pass over the rows serves all the block's columns."""
+    n_suspects = 0
     for case in range(len(rows)):
-        send_for_codes(block.codes, rows, case)
-        space.picked[np.uint64(n_picked)] = case
-        n_picked += space.marked[block.codes[rows[case], index]]
-    for pick in range(n_picked):
-        space.values[pick] = space.sorting.values[pick] = cell_at(cells, rows[space.picked[pick]], column)
-    sort_values(space.sorting, space.entries[:n_picked])
+        send_for_codes(codes, rows, case)
+        outside = outside_ranges(codes[rows[case]], space.clear_from, space.clear_span) & wanted
+        space.suspects[np.uint64(n_suspects)], space.outside[np.uint64(n_suspects)] = case, outside
+        n_suspects += outside != 0
+    return n_suspects
 
 
 @inline
-def _sweep(site: _Site, entries: np.ndarray, rules: Rules, logs: np.ndarray, space: _Space, proposal: Any) -> None:
-    """Score every cut, passing over marked bins a case at a time and over the others whole."""
-    table, cases, known = site.table, site.cases, site.table.known
+def _pick(codes: np.ndarray, rows: np.ndarray, index: int, n_suspects: int, space: _Space, picked: np.ndarray) -> int:
+    """List the cases in the column's marked bins. Returns how many, or what room to try for if they may not fit."""
+    n_outside, n_picked, marked = 0, 0, space.marked[index]
+    for suspect in range(n_suspects):
+        picked[np.uint64(min(n_outside, len(picked) - 1))] = space.suspects[suspect]
+        n_outside += space.outside[suspect] >> index & 1
+    if n_outside >= len(picked):
+        return n_outside
+    for place in range(n_outside):
+        case = picked[np.uint64(n_picked)] = picked[place]
+        n_picked += marked[codes[rows[case], index]]
+    return n_picked
+
+
+@inline
+def _sort_picks(cells: Cells, column: int, cases: Cases, n_picked: int, picks: _Picks) -> None:
+    for pick in range(n_picked):
+        case = picks.case[pick]
+        picks.case[pick], picks.weight[pick], picks.target[pick] = cases.row[case], cases.weight[case], cases.target[case]
+    rows = picks.case[:n_picked]
+    for pick in range(n_picked):
+        picks.value[pick] = picks.sorting.values[pick] = cell_in_turn(cells, rows, pick, column)
+    sort_values(picks.sorting, picks.entries[:n_picked])
+
+
+@inline
+def _sweep(site: _Site, picks: _Picks, rules: Rules, logs: np.ndarray, space: _Space, proposal: Any) -> None:
+    """Score the cuts that may reach the floor, passing over marked bins a case at a time and over the others whole."""
+    table, known = site.table, site.table.known
     left, least = space.left[: len(known)], least_side(rules, known[WEIGHT])
+    known_bits, one_row = known_information(rules, known, logs), int(rules.min_rows > 0)
     clear(left)
-    proposal.gain = to_beat = NO_SPLIT
-    level, n_passed, low, passed_weight = 0, 0, np.nan, 0.0
-    while level < len(table.codes):
+    proposal.gain, to_beat = NO_SPLIT, max(site.floor, NO_SPLIT)
+    n_passed, low = 0, np.nan
+    for level in range(len(table.codes)):
         code, inside = table.codes[level], tally_of(table, level)
-        high = space.values[case_in(entries[n_passed])] if space.marked[code] else site.value[code]
-        if left[WEIGHT] > 0 and high != low and allows(rules, left, known, least):
-            gain = split_gain(rules, left, known, site.known_bits, logs)
-            if gain > to_beat:
-                proposal.gain, to_beat = gain, gain + site.margin
-                set_cut(proposal, low, high, left[WEIGHT], known[WEIGHT])
-        low = high
-        if space.marked[code]:
-            case = space.picked[case_in(entries[n_passed])]
+        is_marked, passed = site.marked[code], left[WEIGHT]
+        end = passed + inside[WEIGHT]
+        while passed < end:  # weights add up exactly
+            pick = case_in(picks.entries[np.uint64(n_passed)])
+            high = picks.value[pick] if is_marked else site.value[code]
+            if high > low:  # not so beside an unmarked bin of many values, where no cut can reach the floor
+                gain = split_gain(rules, left, known, known_bits, logs)
+                if gain > to_beat and allows(rules, left, known, least):
+                    proposal.gain, to_beat = gain, gain + site.margin
+                    set_cut(proposal, low, high, passed, known[WEIGHT])
+            low = high
+            if not is_marked:
+                add(left, inside, 1.0)
+                break
             n_passed += 1
-            weight, target = cases.weight[case], cases.target[case]
-            left[WEIGHT] += weight
-            left[ROWS] += rules.min_rows > 0
+            weight, target = picks.weight[pick], picks.target[pick]
+            left[WEIGHT] = passed = passed + weight
+            left[ROWS] += one_row
             if rules.n_classes:
-                left[SUMS + space.slot_of[np.uint32(target)]] += weight
+                left[np.uint32(SUMS + space.slot_of[np.uint32(target)])] += weight
             else:
                 left[SUMS] += weight * (target - site.stats[MEAN])
-        else:
-            add(left, inside, 1.0)
-        if left[WEIGHT] == passed_weight + inside[WEIGHT]:  # weights add up exactly
-            space.marked[code], passed_weight = False, left[WEIGHT]
-            level += 1

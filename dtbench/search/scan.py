@@ -14,13 +14,14 @@ from dtbench.search.criteria import (
     Criterion,
     Rules,
     clear,
+    impurity,
     information,
     least_side,
     split_gain,
     xlogx,
 )
 from dtbench.search.frontier import Cases, Frontier, cases_of, gain_scale, number_classes
-from dtbench.search.lists import Lists, list_of
+from dtbench.search.lists import Lists, lists_between
 from dtbench.search.proposals import Proposals, blank, set_cut
 from dtbench.search.sorting import case_in, count_known, rank_in
 from dtbench.tree.tree import MEAN
@@ -28,7 +29,7 @@ from dtbench.tree.tree import MEAN
 _LN2 = math.log(2)
 
 
-class _Space(NamedTuple):
+class ScanSpace(NamedTuple):
     slot_of: np.ndarray  # uint32 per class
     slot: np.ndarray  # uint32 per case: where in a tally it counts
     amount: np.ndarray  # float64 per case: what it adds to a tally's first sum
@@ -45,68 +46,87 @@ class _Line(NamedTuple):
     margin: float  # by how much a later cut must be better
 
 
+def scan_space(n_cases: int, n_sums: int) -> ScanSpace:
+    slots = np.empty(n_sums + n_cases, np.uint32)
+    return ScanSpace(slots[:n_sums], slots[n_sums:], np.empty(n_cases), np.empty((4, SUMS + n_sums)))
+
+
 def scan_lists(cells: Cells, lists: Lists, frontier: Frontier, rules: Rules, logs: np.ndarray) -> Proposals:
-    n_cases, n_sums = len(frontier.cases.row), frontier.stats.shape[1]
-    space = _Space(
-        np.empty(n_sums, np.uint32), np.empty(n_cases, np.uint32), np.empty(n_cases), np.empty((4, SUMS + n_sums))
-    )
     best = blank(frontier.n_nodes, len(lists.columns))
-    _scan(cells, lists, frontier, rules, logs, space, best)
+    _scan(cells, lists, frontier, rules, logs, scan_space(len(frontier.cases.row), frontier.stats.shape[1]), best)
     return Proposals(best)
 
 
 @kernel
 def _scan(
-    cells: Cells, lists: Lists, frontier: Frontier, rules: Rules, logs: np.ndarray, space: _Space, best: np.ndarray
+    cells: Cells, lists: Lists, frontier: Frontier, rules: Rules, logs: np.ndarray, space: ScanSpace, best: np.ndarray
 ) -> None:
     for node in range(len(frontier.node)):
-        cases = cases_of(frontier, node)
-        width = _label_cases(rules, cases, frontier.stats[node], space)
-        margin = rules.tolerance * gain_scale(frontier, node, rules.n_classes)
-        to_beat = NO_SPLIT
-        for index in range(len(lists.columns)):
-            proposal = best[node, index]
-            proposal.gain = NO_SPLIT
-            entries = list_of(lists, frontier.start, node, index)
-            n_known = count_known(entries)
-            if n_known < 2 or rank_in(entries[0]) == rank_in(entries[n_known - 1]):
-                continue
-            if n_known < len(entries):
-                _tally_known(entries[n_known:], cases, rules, width, space)
-            known = space.tallies[np.int64(n_known < len(entries)), :width]
-            first_cut, last_cut = _allowed_cuts(rules, entries[:n_known], cases.weight, known[WEIGHT])
-            if first_cut > last_cut:
-                continue
-            line = _Line(entries[: last_cut + 2], first_cut, cases.weight, known, margin)
-            if rules.each_column:
-                proposal.n_cuts = _count_steps(line.entries[first_cut:])
-                to_beat = math.log2(max(proposal.n_cuts, 1)) if rules.cut_penalty else NO_SPLIT
-
-            if len(known) == SUMS + 2:
-                gain, cut, left = _scan_one_sum(line, rules, logs, space, to_beat)
-            elif rules.criterion == Criterion.ENTROPY:
-                gain, cut, left = _scan_entropy(line, logs, space, to_beat)
-            else:
-                gain, cut, left = _scan_gini(line, rules, logs, space, to_beat)
-            if cut < 0:
-                continue
-
-            column = lists.columns[index]
-            proposal.gain, to_beat = gain, gain + margin
-            low, high = cases.row[case_in(entries[cut])], cases.row[case_in(entries[cut + 1])]
-            set_cut(proposal, cell_at(cells, low, column), cell_at(cells, high, column), left, known[WEIGHT])
-            if rules.each_column:
-                least, greatest = cases.row[case_in(entries[0])], cases.row[case_in(entries[n_known - 1])]
-                proposal.spread = cell_at(cells, greatest, column) - cell_at(cells, least, column)
+        own = lists_between(lists, frontier.start[node], frontier.start[node + 1])
+        scan_node(cells, own, cases_of(frontier, node), frontier.stats[node], rules, logs, space, best[node])
 
 
 @inline
-def _label_cases(rules: Rules, cases: Cases, stats: np.ndarray, space: _Space) -> int:
+def scan_node(
+    cells: Cells,
+    lists: Lists,
+    cases: Cases,
+    stats: np.ndarray,
+    rules: Rules,
+    logs: np.ndarray,
+    space: ScanSpace,
+    best: np.ndarray,
+) -> None:
+    """Fill in one node's proposals. Without Rules.each_column, only those that beat all before them."""
+    width, size = _label_cases(rules, cases, stats, space), len(cases.row)
+    whole = space.tallies[0, :width]
+    margin = rules.tolerance * gain_scale(whole[WEIGHT], stats, rules.n_classes)
+    to_beat, perfect = NO_SPLIT, impurity(rules, whole, logs)
+    for index in range(len(lists.columns)):
+        proposal = best[index]
+        proposal.gain = NO_SPLIT
+        if to_beat > perfect and not rules.each_column:
+            continue
+        entries = lists.entries[index * size : (index + 1) * size]
+        n_known = count_known(entries)
+        if n_known < 2 or rank_in(entries[0]) == rank_in(entries[n_known - 1]):
+            continue
+        if n_known < size:
+            _tally_known(entries[n_known:], cases, rules, width, space)
+        known = space.tallies[np.int64(n_known < size), :width]
+        first_cut, last_cut = _allowed_cuts(rules, entries[:n_known], cases.weight, known[WEIGHT])
+        if first_cut > last_cut:
+            continue
+        line = _Line(entries[: last_cut + 2], first_cut, cases.weight, known, margin)
+        if rules.each_column:
+            proposal.n_cuts = _count_steps(line.entries[first_cut:])
+            to_beat = math.log2(max(proposal.n_cuts, 1)) if rules.cut_penalty else NO_SPLIT
+
+        if len(known) == SUMS + 2:
+            gain, cut, left = _scan_one_sum(line, rules, logs, space, to_beat)
+        elif rules.criterion == Criterion.ENTROPY:
+            gain, cut, left = _scan_entropy(line, logs, space, to_beat)
+        else:
+            gain, cut, left = _scan_gini(line, rules, logs, space, to_beat)
+        if cut < 0:
+            continue
+
+        column = lists.columns[index]
+        proposal.gain, to_beat = gain, gain + margin
+        low, high = cases.row[case_in(entries[cut])], cases.row[case_in(entries[cut + 1])]
+        set_cut(proposal, cell_at(cells, low, column), cell_at(cells, high, column), left, known[WEIGHT])
+        if rules.each_column:
+            least, greatest = cases.row[case_in(entries[0])], cases.row[case_in(entries[n_known - 1])]
+            proposal.spread = cell_at(cells, greatest, column) - cell_at(cells, least, column)
+
+
+@inline
+def _label_cases(rules: Rules, cases: Cases, stats: np.ndarray, space: ScanSpace) -> int:
     """Fill in each case's slot and amount, and the node's tally. Returns that tally's length."""
     n_sums = number_classes(stats, space.slot_of) if rules.n_classes else 2
     whole = space.tallies[0, : SUMS + n_sums]
     clear(whole)
-    total, first_sum = 0.0, 0.0
+    total, first_sum, squares = 0.0, 0.0, 0.0
     for case in range(len(cases.row)):
         weight = cases.weight[case]
         if rules.n_classes:
@@ -114,8 +134,11 @@ def _label_cases(rules: Rules, cases: Cases, stats: np.ndarray, space: _Space) -
             space.slot[case], space.amount[case] = SUMS + slot, weight * (slot == 0)
         else:
             space.amount[case] = weight * (cases.target[case] - stats[MEAN])
+            squares += space.amount[case] * (cases.target[case] - stats[MEAN])
         total += weight
         first_sum += space.amount[case]
+    if not rules.n_classes:
+        whole[SUMS + 1] = squares
     for label in range(rules.n_classes):
         if stats[label] > 0:
             whole[SUMS + space.slot_of[label]] = stats[label]
@@ -124,7 +147,7 @@ def _label_cases(rules: Rules, cases: Cases, stats: np.ndarray, space: _Space) -
 
 
 @inline
-def _tally_known(missing: np.ndarray, cases: Cases, rules: Rules, width: int, space: _Space) -> None:
+def _tally_known(missing: np.ndarray, cases: Cases, rules: Rules, width: int, space: ScanSpace) -> None:
     known = space.tallies[1]
     for slot in range(width):
         known[slot] = space.tallies[0, slot]
@@ -169,7 +192,7 @@ def _is_cut(line: _Line, index: int) -> bool:
 
 @inline
 def _scan_one_sum(
-    line: _Line, rules: Rules, logs: np.ndarray, space: _Space, to_beat: float
+    line: _Line, rules: Rules, logs: np.ndarray, space: ScanSpace, to_beat: float
 ) -> tuple[float, int, float]:
     """Two classes, or regression. Returns the gain, the entry before the cut (or -1), and the weight up to it.
 
@@ -206,7 +229,7 @@ def _scan_one_sum(
 
 
 @inline
-def _scan_gini(line: _Line, rules: Rules, logs: np.ndarray, space: _Space, to_beat: float) -> tuple[float, int, float]:
+def _scan_gini(line: _Line, rules: Rules, logs: np.ndarray, space: ScanSpace, to_beat: float) -> tuple[float, int, float]:
     """Running sums give each cut's gain in constant time. They gather rounding, so a winner is scored afresh."""
     known, tally = line.known, space.tallies[2, : len(line.known)]
     clear(tally)
@@ -232,7 +255,7 @@ def _scan_gini(line: _Line, rules: Rules, logs: np.ndarray, space: _Space, to_be
 
 
 @inline
-def _scan_entropy(line: _Line, logs: np.ndarray, space: _Space, to_beat: float) -> tuple[float, int, float]:
+def _scan_entropy(line: _Line, logs: np.ndarray, space: ScanSpace, to_beat: float) -> tuple[float, int, float]:
     known, tally, terms = line.known, space.tallies[2, : len(line.known)], space.tallies[3]
     clear(tally)
     for slot in range(SUMS, len(known)):

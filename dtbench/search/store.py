@@ -9,11 +9,10 @@ import numpy as np
 
 from dtbench.data.cells import Cells, cells_of
 from dtbench.parallel.runner import INLINE, Runner
-from dtbench.search.bins import MAX_BINS, Block, code_categories, code_quantiles, code_values, few_values
+from dtbench.search.bins import BLOCK_COLUMNS, MAX_BINS, Block, code_categories, code_quantiles, code_values, few_values
 from dtbench.search.groupings import Grouping
 from dtbench.search.searches import BoundSearch, ListSearch, Search, TableSearch
 
-_BLOCK_COLUMNS = 32  # more, and a block's count tables outgrow the cache
 _ROWS_WORTH_CODING = 2000  # in a shorter table all numeric columns go to sorted lists
 _CODES = ("_categorical_blocks", "_few_valued", "_many_valued_blocks")
 
@@ -95,7 +94,7 @@ class Store:
     def _blocks(self, columns: np.ndarray) -> list[np.ndarray]:
         threads = self.runner.threads
         shares = -(-len(columns) * threads // len(self.columns))  # a few columns of a kind do not fill every thread
-        return _divide(columns, shares * -(-len(columns) // (_BLOCK_COLUMNS * max(shares, 1))))
+        return _divide(columns, shares * -(-len(columns) // (BLOCK_COLUMNS * max(shares, 1))))
 
 
 def _divide(columns: np.ndarray, n_parts: int) -> list[np.ndarray]:

@@ -39,7 +39,7 @@ def _cut_between_bins(
     best: np.ndarray,
 ) -> None:
     for node in range(len(best)):
-        margin = rules.tolerance * gain_scale(frontier, node, rules.n_classes)
+        margin = rules.tolerance * gain_scale(frontier.weight[node], frontier.stats[node], rules.n_classes)
         left = space[: tables.width[node]]
         for index in range(best.shape[1]):
             proposal, table = best[node, index], table_of(tables, node, index)

@@ -24,8 +24,8 @@ def hard_columns(size):
     )
 
 
-@pytest.mark.parametrize("size", [1, 2, 24, 25, 127, 700, 9000])
-def test_lists_are_stable_and_densely_ranked(size):
+@pytest.mark.parametrize("size", [1, 2, 16, 17, 127, 700, 9000, 70_000])
+def test_lists_are_stable_and_ranked(size):
     matrix = hard_columns(size)
     cases = Cases(np.arange(size, dtype=np.uint32), np.zeros(size), np.ones(size))
     root = Frontier(np.array([0, size]), cases, np.ones(1), np.ones((1, 2)), np.zeros(1, np.int32), np.zeros(1, int))
@@ -33,7 +33,7 @@ def test_lists_are_stable_and_densely_ranked(size):
     for entries, column in zip(lists.entries[:-1].reshape(-1, size), matrix.T, strict=True):
         order, known = column.argsort(kind="stable"), np.sort(column[~np.isnan(column)])
         assert np.array_equal(entries & 0xFFFFFFFF, order)
-        assert (entries >> 32).tolist() == [*rankdata(known, "dense") - 1, *[MISSING_RANK] * (size - len(known))]
+        assert (entries >> 32).tolist() == [*rankdata(known, "min") - 1, *[MISSING_RANK] * (size - len(known))]
 
 
 @pytest.mark.parametrize("size", [3, 700, 9000])
@@ -44,7 +44,7 @@ def test_bins_keep_the_order_and_know_their_values(size):
     assert set(few) == ({1, 4, 5} if size > 3 else set(columns))
     for block in (code_quantiles(matrix, columns), code_values(matrix, columns[list(few)], list(few.values()))):
         for index, column in enumerate(matrix.T[block.columns]):
-            codes, known = block.codes[:, index].astype(int), ~np.isnan(column)
+            codes, known = block.codes[:size, index].astype(int), ~np.isnan(column)
             assert np.array_equal(codes == block.n_bins[index], ~known)
             assert np.all(np.diff(codes[column.argsort()]) >= 0)
             claimed = block.value[index, codes[known]]
