@@ -15,9 +15,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from filelock import FileLock
-from llvmlite import ir
-from numba.core import caching, cgutils
-from numba.extending import intrinsic
+from numba.core import caching
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -47,54 +45,6 @@ def view(function: Function) -> Function:
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call, and that is too long to copy into each."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
-
-
-LOOK_AHEAD = 24  # rows: far enough ahead for memory to answer before they are reached
-
-
-@intrinsic
-def prefetch(_typing: Any, array: Any, position: Any) -> Any:
-    """Send for the element at a flat position: a node's rows lie too far apart for the processor to foresee."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        read, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
-        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(call, [address, read, keep_close, as_data])
-        return context.get_dummy_value()
-
-    return numba.void(array, numba.int64), generate
-
-
-@intrinsic
-def choose(_typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """One of two integers, without the jump that the compiler might make of an `if`."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        chosen = builder.select(*arguments)
-        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return chosen
-
-    return numba.int64(numba.boolean, numba.int64, numba.int64), generate
-
-
-BYTES_AT_ONCE = 32
-
-
-@intrinsic
-def outside_ranges(_typing: Any, values: Any, first: Any, span: Any) -> Any:
-    """Bit i is set unless first[i] <= values[i] <= first[i] + span[i]. Reads BYTES_AT_ONCE of each, however long."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(8), BYTES_AT_ONCE).as_pointer()
-        arrays = (context.make_array(kind)(context, builder, each) for kind, each in zip(signature.args, arguments))
-        held, low, width = (builder.load(builder.bitcast(array.data, vector), align=1) for array in arrays)
-        flags = builder.icmp_unsigned(">", builder.sub(held, low), width)
-        return builder.zext(builder.bitcast(flags, ir.IntType(BYTES_AT_ONCE)), ir.IntType(64))
-
-    return numba.int64(values, first, span), generate
 
 
 @cache

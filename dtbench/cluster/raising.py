@@ -14,8 +14,9 @@ from dtbench.data.table import Table
 from dtbench.grow.growth import with_values
 from dtbench.grow.partition import route
 from dtbench.grow.splits import Splits
-from dtbench.prune.confidence import TOLERANCE, weka_confidence
-from dtbench.prune.pessimistic import LEEWAY, Method, estimate_subtree, prune_subtree
+from dtbench.prune.confidence import TOLERANCE
+from dtbench.prune.pessimistic import LEEWAY
+from dtbench.prune.raising import Method, estimate_subtree, prune_subtree
 from dtbench.search.frontier import Cases, Frontier, weight_quantum
 from dtbench.tree.tree import SHARE, Tree, join_tests, offsets
 
@@ -23,8 +24,7 @@ _NO_CELLS = np.empty((0, 0))
 _PER_NODE = ("first_child", "n_children", "first_test", "n_tests", "fallback", "weight", "stats", "value")
 
 
-def prune_on_workers(tree: Tree, confidence: float, table: ShardedTable, cases: Cases) -> Tree:
-    method = Method(weka_confidence(confidence), is_complete=not table.has_missing)
+def prune_on_workers(tree: Tree, method: Method, table: ShardedTable, cases: Cases) -> Tree:
     pruned, _ = _Pruner(table, method, weight_quantum(cases.weight.sum())).prune(tree, cases)
     return with_values(pruned, tree.stats.shape[1])
 

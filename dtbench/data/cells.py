@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtbench.jit import LOOK_AHEAD, inline, prefetch
+from dtbench.intrinsics import LOOK_AHEAD, prefetch
+from dtbench.jit import inline
 
 
 class Cells(NamedTuple):

@@ -23,10 +23,12 @@ from dtbench.search.store import Sorter, Store
 from dtbench.tree.tree import SHARE, STAY, Tree
 
 SMALL_NODE_PER_SUM = 600  # under this many cases for each number in a tally, sorted lists beat bounds
-TINY_NODE = 64  # up to this many cases, sorted lists beat count tables too
+TINY_NODE_PER_VALUE = 5  # up to this many cases for each value of a column, sorted lists beat count tables too
 BATCH_CELLS = 800_000  # small nodes are finished in batches whose sorted lists stay in cache
 _BATCHES_IN_ONE_SORT = 5  # lists that are sorted already are worth keeping well past the cache's size
 SUBTREES_PER_THREAD = 2
+BB = 4
+GROWER_CELLS = 1_200_000
 
 
 class Grower:
@@ -34,7 +36,7 @@ class Grower:
 
     def __init__(self, table: Table, runner: Runner = INLINE) -> None:
         self.table = table
-        self.runner = runner if table.matrix.size >= 2 * CELLS_WORTH_A_TASK else INLINE
+        self.runner = runner if table.matrix.size >= GROWER_CELLS else INLINE
         self.store = Store(table.matrix, table.schema.n_levels, self.runner)
 
     @property
@@ -68,7 +70,7 @@ class Grower:
         searcher = LocalSearcher(self.store.cells, searches, recipe.rules, self.runner)
         share = 0 if recipe.sorter or not is_large else max(small, n_cases // (threads * SUBTREES_PER_THREAD))
         left_over = grow_levels(searcher, root, n_levels, recipe, settings, share, growth)
-        tasks = [(self.store, batch, recipe, settings) for batch in subtree_batches(left_over, share // 4)]
+        tasks = [(self.store, batch, recipe, settings) for batch in subtree_batches(left_over, share // BB)]
         for piece in self.runner.map(grow_subtrees, tasks):
             growth.add_subtrees(piece)
 
@@ -171,19 +173,19 @@ def _finish(store: Store, groups: list[Frontier], recipe: Recipe, settings: Sett
     """Grow to the leaves in this thread. Each group's nodes are all large or all small."""
     cells, n_levels, small = store.cells, store.n_levels, small_size(recipe, len(store.n_levels))
 
-    def grow(frontier: Frontier, sorter: Sorter | None, bounded: bool, stop_at: int) -> list[Frontier]:
-        searcher = LocalSearcher(cells, store.searches(recipe.grouping, sorter, bounded, 1), recipe.rules, INLINE)
+    def grow(frontier: Frontier, bounded: bool, stop_at: int) -> list[Frontier]:
+        searches = store.searches(recipe.grouping, recipe.sorter, bounded, 1)
+        searcher = LocalSearcher(cells, searches, recipe.rules, INLINE)
         return grow_levels(searcher, frontier, n_levels, recipe, settings, stop_at, growth)
 
-    small_ones, batch_size = [], BATCH_CELLS // max(len(n_levels), settings.n_classes)
-    in_one_call = is_plain(recipe, n_levels)
+    rest, batch_size = [], BATCH_CELLS // max(len(n_levels), settings.n_classes)
     for group in groups:
-        small_ones += grow(group, recipe.sorter, recipe.can_bound, small) if group.start[1] > small else [group]
-    if small_ones and store.tallies_numbers:
-        batches = _batches(small_ones, batch_size)
-        small_ones = [tiny for batch in batches for tiny in grow(batch, None, False, TINY_NODE)]
-    for batch in _batches(small_ones, batch_size):
-        if in_one_call:
-            grow_depth_first(cells, len(n_levels), batch, recipe, settings, growth)
-        else:
-            grow(batch, ListSearch, False, 0)
+        rest += grow(group, recipe.can_bound, small) if group.start[1] > small else [group]
+    if not is_plain(recipe, n_levels):
+        for batch in _batches(rest, batch_size):
+            grow(batch, False, 0)
+        return
+    if tiny := TINY_NODE_PER_VALUE * store.values_tallied:
+        rest = [each for batch in _batches(rest, batch_size) for each in grow(batch, False, tiny)]
+    for batch in _batches(rest, batch_size):
+        grow_depth_first(cells, len(n_levels), batch, recipe, settings, growth)

@@ -7,10 +7,11 @@ import numpy as np
 from dtbench.data.cells import Cells
 from dtbench.grow.recipe import Limits
 from dtbench.grow.splits import Splits
-from dtbench.jit import choose, inline, kernel
+from dtbench.intrinsics import choose
+from dtbench.jit import inline, kernel
 from dtbench.search.criteria import WEIGHT_SLACK
 from dtbench.search.frontier import NO_MOVES, Cases, Frontier, Moves, cases_of, quantise
-from dtbench.tree.predict import route_rows
+from dtbench.tree.predict import all_routed, route_rows
 from dtbench.tree.tree import MEAN, SHARE, SQUARED_ERROR, STAY, offsets
 
 
@@ -110,14 +111,6 @@ def _count(stats: np.ndarray, n_classes: int, weight_before: float, target: floa
 
 
 @inline
-def _all_routed(branches: np.ndarray) -> bool:
-    signs = 0
-    for case in range(len(branches)):
-        signs |= branches[case]
-    return signs >= 0
-
-
-@inline
 def summarise_two(
     cases: Cases, branches: np.ndarray, n_classes: int, positions: np.ndarray, children: Children, first: int
 ) -> None:
@@ -147,7 +140,7 @@ def _summarise(frontier: Frontier, moves: Moves, settings: Settings, children: C
         cases, span = cases_of(frontier, node), slice(frontier.start[node], frontier.start[node + 1])
         branches, positions = moves.branch[span], moves.position[span]
         n_routed, weights, stats = moves.n_routed[first:stop], children.weight[first:stop], children.stats[first:stop]
-        if stop - first == 2 and _all_routed(branches):
+        if stop - first == 2 and all_routed(branches):
             summarise_two(cases, branches, settings.n_classes, positions, children, first)
             n_routed[0], n_routed[1] = children.size[first], children.size[first + 1]
             continue

@@ -1,6 +1,5 @@
 """Assistant (Kononenko, Bratko and Roškar, 1984; Cestnik, Kononenko and Bratko, 1987)."""
 
-from functools import partial
 from typing import Any
 
 from dtbench.grow.choices import WEKA_TOLERANCE, LargestGain

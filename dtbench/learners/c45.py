@@ -13,7 +13,9 @@ from dtbench.learners.base import Training, TreeClassifier
 from dtbench.learners.costs import FEATURE_COSTS, feature_costs
 from dtbench.learners.parameters import FLAG, Allowed
 from dtbench.learners.pruning import JUDGED_ON_OTHER_ROWS, Pruned
+from dtbench.prune.confidence import weka_confidence
 from dtbench.prune.pessimistic import collapse, prune_pessimistically
+from dtbench.prune.raising import Method, prune_and_raise
 from dtbench.search.criteria import Criterion, Rules
 from dtbench.search.groupings import one_per_level
 from dtbench.tree.tree import Tree
@@ -69,11 +71,14 @@ class C45Classifier(Pruned, TreeClassifier):
         # Raising a subtree could put a dear test to rows that had no need of it.
         may_raise = self.subtree_raising and self._column_costs(training).max() == 1
         table: Any = training.grower.table
-        if may_raise and table.cluster:
+        if not may_raise:
+            return prune_pessimistically(tree, self.confidence)
+        method = Method(weka_confidence(self.confidence), table.has_missing)
+        if table.cluster:
             from dtbench.cluster.raising import prune_on_workers
 
-            return prune_on_workers(tree, self.confidence, table, training.cases)
-        return prune_pessimistically(tree, self.confidence, (table.matrix, training.cases) if may_raise else None)
+            return prune_on_workers(tree, method, table, training.cases)
+        return prune_and_raise(tree, table.matrix, training.cases, method)
 
     def _column_costs(self, training: Training) -> np.ndarray:
         """As multiples of the cheapest."""

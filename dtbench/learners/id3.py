@@ -1,6 +1,5 @@
 """ID3 (Quinlan, 1986), as Weka's Id3 runs it, with numeric columns cut into intervals first."""
 
-from functools import partial
 from typing import Any
 
 from dtbench.grow.choices import WEKA_TOLERANCE, LargestGain

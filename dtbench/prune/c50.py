@@ -14,7 +14,8 @@ from dtbench.grow.snapping import snap_thresholds
 from dtbench.prune.budget import prune_within_budget, standard_error
 from dtbench.prune.confidence import Confidence
 from dtbench.prune.fusing import fuse_leaves
-from dtbench.prune.pessimistic import Method, prune_and_raise, saves_nothing
+from dtbench.prune.pessimistic import saves_nothing
+from dtbench.prune.raising import Method, prune_and_raise
 from dtbench.search.criteria import Criterion, Rules
 from dtbench.search.frontier import Cases
 from dtbench.search.groupings import one_per_level
@@ -54,7 +55,7 @@ class TreeMaker:
 
     def prune(self, tree: Tree, cases: Cases) -> Tree:
         table = self.grower.table
-        method = Method(self.confidence, not table.has_missing, self.min_cases, raises_as_c50=True)
+        method = Method(self.confidence, table.has_missing, self.min_cases, raises_as_c50=True)
         regrower = partial(regrow, self.grower, self._recipe(), partial(self._collapse, spared=1))
         tree = prune_and_raise(tree, table.matrix, cases, method, regrower if self.regrows else None)
         if not self.prunes_globally:

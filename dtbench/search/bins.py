@@ -5,15 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from dtbench.data.cells import Cells, cell_at, cells_of
-from dtbench.jit import BYTES_AT_ONCE, LOOK_AHEAD, inline, kernel, prefetch
+from dtbench.intrinsics import BYTES_AT_ONCE, LOOK_AHEAD, prefetch
+from dtbench.jit import inline, kernel
 from dtbench.parallel.runner import checkpoint
 
-FEW_VALUES = 64  # a numeric column with no more distinct values gets a bin for each
+FEW_VALUES = 128  # a numeric column with no more distinct values gets a bin for each
 MAX_BINS = 255  # one more code stands for missing
 BLOCK_COLUMNS = BYTES_AT_ONCE  # at most; with more, a block's count tables would outgrow the cache too
 
 _GRID = 2048  # cells of the even grid that says where to start searching the edges
-_HASH_BITS = 9
+_HASH_BITS = 10
 _CHUNK = 256  # rows coded together: their cells stay in cache from one column to the next
 _ROWS_PER_CALL = 1 << 21
 

@@ -18,6 +18,8 @@ WEIGHT_SLACK = 1e-6  # shared-out weights that should reach a minimum may miss i
 # A tally sums some cases. From SUMS on it holds the weight of each class present at the node or, in regression, the
 # weighted sum of the target's distance from the node's mean and then of that distance squared.
 WEIGHT, ROWS, SUMS = 0, 1, 2
+# The length with two classes, and in regression. Hot loops get a copy of their own for it, which the compiler unrolls.
+USUAL_WIDTH = SUMS + 2
 
 
 class Criterion(IntEnum):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dtbench.intrinsics import window
 from dtbench.jit import inline
 from dtbench.tree.tree import SQUARED_ERROR, offsets, spans
 
@@ -92,7 +93,8 @@ def quantise(weight: float, quantum: float) -> float:
 
 @inline
 def cases_between(cases: Cases, start: int, stop: int) -> Cases:
-    return Cases(cases.row[start:stop], cases.target[start:stop], cases.weight[start:stop])
+    size = stop - start
+    return Cases(window(cases.row, start, size), window(cases.target, start, size), window(cases.weight, start, size))
 
 
 @inline

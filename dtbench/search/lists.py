@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dtbench.data.cells import Cells, cell_in_turn
-from dtbench.jit import choose, inline, kernel, view
+from dtbench.intrinsics import choose
+from dtbench.jit import inline, kernel, view
 from dtbench.search.frontier import Frontier, Moves, cases_of
 from dtbench.search.sorting import RANK_BITS, SortSpace, case_in, sort_space, sort_values
 from dtbench.tree.tree import SHARE

@@ -9,13 +9,15 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from dtbench.data.cells import Cells, cell_in_turn
-from dtbench.jit import inline, kernel, outside_ranges
+from dtbench.intrinsics import outside_ranges, window
+from dtbench.jit import inline, kernel
 from dtbench.search.bins import BLOCK_COLUMNS, MAX_BINS, Block, send_for_codes
 from dtbench.search.bounds import may_reach
 from dtbench.search.criteria import (
     NO_SPLIT,
     ROWS,
     SUMS,
+    USUAL_WIDTH,
     WEIGHT,
     Rules,
     add,
@@ -28,9 +30,10 @@ from dtbench.search.criteria import (
 from dtbench.search.frontier import Cases, Frontier, cases_of, gain_scale, number_classes
 from dtbench.search.proposals import Proposals, set_cut
 from dtbench.search.sorting import SortSpace, case_in, sort_space, sort_values
-from dtbench.search.tables import CountTable, Tables, table_of, tally_of
+from dtbench.search.tables import CountTable, Tables, of_usual_width, table_of, tally_of
 from dtbench.tree.tree import MEAN
 
+_GAPS = 4
 _FIRST_ROOM = 1 << 18  # cases
 _MARGINS_KEPT = 4  # bins that only tie with the best are refined too, or the tie would go to the wrong cut
 
@@ -39,9 +42,10 @@ class _Space(NamedTuple):
     left: np.ndarray  # float64: a tally
     slot_of: np.ndarray  # uint32 per class
     marked: np.ndarray  # uint8 (columns, codes)
-    clear_from: np.ndarray  # uint8 per column: its heaviest stretch of unmarked codes starts here ...
-    clear_span: np.ndarray  # uint8 per column: ... and goes on for this many more
-    suspects: np.ndarray  # uint32: the cases that lie outside that stretch in some column
+    gap_weight: np.ndarray  # float64 per gap, for one column. A gap is one of its heaviest stretches of unmarked codes
+    gap_first: np.ndarray  # uint8 (gaps, columns): its first code ...
+    gap_span: np.ndarray  # uint8 (gaps, columns): ... and how many follow
+    suspects: np.ndarray  # uint32: the cases that lie in no gap of some column
     outside: np.ndarray  # uint32 per suspect: a bit for each such column
 
 
@@ -83,8 +87,9 @@ def refine(
         np.empty(SUMS + n_sums),
         np.empty(n_sums, np.uint32),
         np.zeros((len(block.columns), MAX_BINS + 1), np.uint8),
-        np.empty(BLOCK_COLUMNS, np.uint8),
-        np.empty(BLOCK_COLUMNS, np.uint8),
+        np.empty(_GAPS),
+        np.empty((_GAPS, BLOCK_COLUMNS), np.uint8),
+        np.empty((_GAPS, BLOCK_COLUMNS), np.uint8),
         np.empty(size, np.uint32),
         np.empty(size, np.uint32),
     )
@@ -115,7 +120,11 @@ def _refine(
         margin = rules.tolerance * gain_scale(frontier.weight[node], stats, rules.n_classes)
         floor, wanted = floors[node] - _MARGINS_KEPT * margin, 0
         for index in range(len(block.columns)):
-            wanted |= _mark_bins(table_of(tables, node, index), block, index, rules, logs, floor, space) << index
+            table = table_of(tables, node, index)
+            if len(table.known) == USUAL_WIDTH:
+                wanted |= _mark_bins(of_usual_width(table), block, index, rules, logs, floor, space) << index
+            else:
+                wanted |= _mark_bins(table, block, index, rules, logs, floor, space) << index
         n_suspects = _find_suspects(block.codes, cases.row, wanted, space) if wanted else 0
         number_classes(stats, space.slot_of)
         while wanted:
@@ -135,31 +144,45 @@ def _mark_bins(
     table: CountTable, block: Block, index: int, rules: Rules, logs: np.ndarray, floor: float, space: _Space
 ) -> int:
     """Returns 1 if any is marked."""
-    left, known_bits = space.left[: len(table.known)], known_information(rules, table.known, logs)
+    left, known_bits = window(space.left, 0, len(table.known)), known_information(rules, table.known, logs)
     value, marked, any_marked = block.value[index], space.marked[index], 0
     clear(left)
-    first_code, weight_before, heaviest = 0, 0.0, -1.0
+    first_code, weight_before = 0, 0.0
+    for gap in range(_GAPS):  # the last code is never marked: it stands for missing, or for nothing
+        space.gap_weight[gap], space.gap_first[gap, index], space.gap_span[gap, index] = 0.0, MAX_BINS, 0
     for level in range(len(table.codes)):
         code, inside = table.codes[level], tally_of(table, level)
         marked[code] = np.isnan(value[code]) and may_reach(floor, rules, left, inside, table.known, known_bits, logs)
         if marked[code]:
-            if left[WEIGHT] - weight_before > heaviest and code > first_code:
-                heaviest = left[WEIGHT] - weight_before
-                space.clear_from[index], space.clear_span[index] = first_code, code - 1 - first_code
+            _note_gap(first_code, code - 1, left[WEIGHT] - weight_before, index, space)
             any_marked, first_code, weight_before = 1, code + 1, left[WEIGHT] + inside[WEIGHT]
         add(left, inside, 1.0)
-    if left[WEIGHT] - weight_before > heaviest:  # the code for missing is last, and never marked
-        space.clear_from[index], space.clear_span[index] = first_code, MAX_BINS - first_code
+    _note_gap(first_code, MAX_BINS, left[WEIGHT] - weight_before + table.missing[WEIGHT], index, space)
     return any_marked
+
+
+@inline
+def _note_gap(first: int, last: int, weight: float, index: int, space: _Space) -> None:
+    lightest = 0
+    for gap in range(1, _GAPS):
+        lightest = gap if space.gap_weight[gap] < space.gap_weight[lightest] else lightest
+    if weight > space.gap_weight[lightest]:
+        space.gap_weight[lightest] = weight
+        space.gap_first[lightest, index], space.gap_span[lightest, index] = first, last - first
 
 
 @inline
 def _find_suspects(codes: np.ndarray, rows: np.ndarray, wanted: int, space: _Space) -> int:
     """One pass over the rows serves all the block's columns."""
-    n_suspects = 0
     for case in range(len(rows)):
         send_for_codes(codes, rows, case)
-        outside = outside_ranges(codes[rows[case]], space.clear_from, space.clear_span) & wanted
+        outside = wanted
+        for gap in range(_GAPS):
+            outside &= outside_ranges(codes[rows[case]], space.gap_first[gap], space.gap_span[gap])
+        space.outside[case] = outside
+    n_suspects = 0
+    for case in range(len(rows)):
+        outside = space.outside[case]
         space.suspects[np.uint64(n_suspects)], space.outside[np.uint64(n_suspects)] = case, outside
         n_suspects += outside != 0
     return n_suspects

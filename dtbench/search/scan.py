@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtbench.data.cells import Cells, cell_at
+from dtbench.intrinsics import window
 from dtbench.jit import inline, kernel
 from dtbench.search.criteria import (
     NO_SPLIT,
@@ -87,17 +88,17 @@ def scan_node(
         proposal.gain = NO_SPLIT
         if to_beat > perfect and not rules.each_column:
             continue
-        entries = lists.entries[index * size : (index + 1) * size]
+        entries = window(lists.entries, index * size, size)
         n_known = count_known(entries)
         if n_known < 2 or rank_in(entries[0]) == rank_in(entries[n_known - 1]):
             continue
         if n_known < size:
             _tally_known(entries[n_known:], cases, rules, width, space)
-        known = space.tallies[np.int64(n_known < size), :width]
-        first_cut, last_cut = _allowed_cuts(rules, entries[:n_known], cases.weight, known[WEIGHT])
+        known = window(space.tallies[np.int64(n_known < size)], 0, width)
+        first_cut, last_cut = _allowed_cuts(rules, window(entries, 0, n_known), cases.weight, known[WEIGHT])
         if first_cut > last_cut:
             continue
-        line = _Line(entries[: last_cut + 2], first_cut, cases.weight, known, margin)
+        line = _Line(window(entries, 0, last_cut + 2), first_cut, cases.weight, known, margin)
         if rules.each_column:
             proposal.n_cuts = _count_steps(line.entries[first_cut:])
             to_beat = math.log2(max(proposal.n_cuts, 1)) if rules.cut_penalty else NO_SPLIT

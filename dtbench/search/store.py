@@ -47,9 +47,10 @@ class Store:
         return [(sorter or ListSearch)(self.cells, columns) for columns in _divide(listed, n_tasks)] + searches
 
     @property
-    def tallies_numbers(self) -> bool:
-        """Whether some numeric columns have count tables."""
-        return len(self.matrix) >= _ROWS_WORTH_CODING and bool(self._few_valued[0])
+    def values_tallied(self) -> int:
+        """The mean number of values in the numeric columns that have count tables; 0 if none has."""
+        blocks = self._few_valued[0] if len(self.matrix) >= _ROWS_WORTH_CODING else []
+        return int(np.concatenate([block.n_bins for block in blocks]).mean()) if blocks else 0
 
     def codes(self) -> dict[str, Any]:
         """The codes made so far, without the matrix."""

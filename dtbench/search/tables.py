@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from dtbench.intrinsics import window
 from dtbench.jit import inline, kernel, view
 from dtbench.search.bins import Block, send_for_codes
-from dtbench.search.criteria import ROWS, SUMS, WEIGHT, Rules
+from dtbench.search.criteria import ROWS, SUMS, USUAL_WIDTH, WEIGHT, Rules, add, clear
 from dtbench.search.frontier import NO_MOVES, Cases, Frontier, Moves, cases_of, number_classes
 from dtbench.tree.tree import MEAN
 
@@ -40,15 +41,21 @@ class CountTable(NamedTuple):
 def table_of(tables: Tables, node: int, index: int) -> CountTable:
     width, n_present = tables.width[node], tables.n_present[node, index]
     first_code, first = tables.first_code[node, index], tables.first_tally[node, index]
-    tallies = tables.tallies[first : first + (n_present + 2) * width]
-    codes = tables.codes[first_code : first_code + n_present]
-    return CountTable(codes, tallies[2 * width :], tallies[:width], tallies[width : 2 * width])
+    known, missing = window(tables.tallies, first, width), window(tables.tallies, first + width, width)
+    tallies = window(tables.tallies, first + 2 * width, n_present * width)
+    return CountTable(window(tables.codes, first_code, n_present), tallies, known, missing)
+
+
+@inline
+def of_usual_width(table: CountTable) -> CountTable:
+    """The same table, with a width that the compiler knows."""
+    return CountTable(table.codes, table.tallies, window(table.known, 0, USUAL_WIDTH), table.missing)
 
 
 @view
 def tally_of(table: CountTable, level: int) -> np.ndarray:
     """The tally of table.codes[level]."""
-    return table.tallies[level * len(table.known) : (level + 1) * len(table.known)]
+    return window(table.tallies, level * len(table.known), len(table.known))
 
 
 class _Space(NamedTuple):
@@ -116,30 +123,35 @@ def _choose_subtracted(moves: Moves, least_saving: int, parent: np.ndarray) -> N
 def _tally(
     block: Block, frontier: Frontier, rules: Rules, former: Tables, moves: Moves, space: _Space, tables: Tables
 ) -> None:
-    next_code, next_tally = 0, 0
+    next_code, next_tally, with_rows = 0, 0, rules.min_rows > 0
     for subtracting in range(2):  # siblings first
         for node in range(len(frontier.node)):
             parent = space.parent[node]
             if (parent >= 0) != subtracting:
                 continue
             cases, stats, width = cases_of(frontier, node), frontier.stats[node], tables.width[node]
-            step = (number_classes(stats, space.slot_of) if rules.n_classes else 3) + (rules.min_rows > 0)
+            step = (number_classes(stats, space.slot_of) if rules.n_classes else 3) + with_rows
             if subtracting:
                 for child in range(moves.first_child[parent] - 1, moves.first_child[parent + 1]):
                     is_parent = child < moves.first_child[parent]
                     other = parent if is_parent else moves.successor[child]
                     if is_parent or (other >= 0 and other != node):
                         source, sign = (former, 1.0) if is_parent else (tables, -1.0)
-                        _add_tables(block, source, other, sign, stats, step, rules.min_rows > 0, space)
-                _remove_untallied(block, moves, parent, stats, step, rules.min_rows > 0, space)
+                        _add_tables(block, source, other, sign, stats, step, with_rows, space)
+                _remove_untallied(block, moves, parent, stats, step, with_rows, space)
             else:
                 _count_cases(block, cases, stats, rules, step, space)
             for index in range(len(block.columns)):
                 tables.first_code[node, index], tables.first_tally[node, index] = next_code, next_tally
-                counts = space.counts[block.first_bin[index] * step : block.first_bin[index + 1] * step]
-                codes = tables.codes[next_code:]
-                n_listed = _list_codes(block, index, cases.row, subtracting, space.present, codes)
-                n_present = _collect(counts, step, rules, codes[:n_listed], width, tables.tallies[next_tally:])
+                counts = window(space.counts, block.first_bin[index] * step, (block.n_bins[index] + 1) * step)
+                n_listed = _list_codes(block, index, cases.row, subtracting, space.present, tables.codes[next_code:])
+                codes = window(tables.codes, next_code, n_listed)
+                tallies = window(tables.tallies, next_tally, (n_listed + 2) * width)
+                if step == 2 and width == USUAL_WIDTH:
+                    n_present = _collect(counts, 2, False, False, codes, USUAL_WIDTH, tallies)
+                else:
+                    n_present = _collect(counts, step, not rules.n_classes, with_rows, codes, width, tallies)
+                _sum_known(tallies, n_present, width, len(cases.row) if with_rows else 0, stats, rules)
                 tables.n_present[node, index] = n_present
                 next_code += n_present
                 next_tally += (n_present + 2) * width
@@ -196,7 +208,7 @@ def _add_tables(
     width = source.width[node]
     for index in range(len(block.columns)):
         table = table_of(source, node, index)
-        counts = space.counts[block.first_bin[index] * step : block.first_bin[index + 1] * step]
+        counts = window(space.counts, block.first_bin[index] * step, (block.n_bins[index] + 1) * step)
         slot = SUMS - 1
         for label in range(-1, len(stats)):
             if label < 0:
@@ -236,35 +248,45 @@ def _list_codes(
 
 
 @inline
-def _collect(counts: np.ndarray, step: int, rules: Rules, codes: np.ndarray, width: int, tallies: np.ndarray) -> int:
+def _collect(
+    counts: np.ndarray, step: int, regression: bool, with_rows: bool, codes: np.ndarray, width: int, tallies: np.ndarray
+) -> int:
     """Move one column's counts into its table, keeping the codes that have weight. Returns how many do."""
-    for slot in range(width):
-        tallies[slot] = 0.0
-    _move_counts(counts, len(counts) - step, step, rules, tallies, width, width)
+    _move_counts(window(counts, len(counts) - step, step), regression, with_rows, window(tallies, width, width))
     n_present = 0
     for listed in range(len(codes)):
         code = codes[np.uint64(n_present)] = codes[listed]
-        n_present += _move_counts(counts, code * step, step, rules, tallies, (n_present + 2) * width, width) > 0
-    for slot in range(width):
-        total = 0.0
-        for level in range(n_present):
-            total += tallies[np.uint64((level + 2) * width + slot)]
-        tallies[slot] = total
+        tally = window(tallies, (n_present + 2) * width, width)
+        n_present += _move_counts(window(counts, code * step, step), regression, with_rows, tally) > 0
     return n_present
 
 
 @inline
-def _move_counts(
-    counts: np.ndarray, source: int, step: int, rules: Rules, tallies: np.ndarray, target: int, width: int
-) -> float:
+def _move_counts(counts: np.ndarray, regression: bool, with_rows: bool, tally: np.ndarray) -> float:
     weight, rows = 0.0, 0.0
-    for slot in range(width - SUMS):
-        amount, counts[np.uint64(source + slot)] = counts[np.uint64(source + slot)], 0.0
-        tallies[np.uint64(target + SUMS + slot)] = amount
+    for slot in range(len(tally) - SUMS):
+        amount, counts[slot] = counts[slot], 0.0
+        tally[SUMS + slot] = amount
         weight += amount
-    if not rules.n_classes:
-        weight, counts[source + _REGRESSION_WEIGHT] = counts[source + _REGRESSION_WEIGHT], 0.0
-    if rules.min_rows > 0:
-        rows, counts[source + step - 1] = counts[source + step - 1], 0.0
-    tallies[np.uint64(target + WEIGHT)], tallies[np.uint64(target + ROWS)] = weight, rows
+    if regression:
+        weight, counts[_REGRESSION_WEIGHT] = counts[_REGRESSION_WEIGHT], 0.0
+    if with_rows:
+        rows, counts[-1] = counts[-1], 0.0
+    tally[WEIGHT], tally[ROWS] = weight, rows
     return weight
+
+
+@inline
+def _sum_known(tallies: np.ndarray, n_present: int, width: int, n_rows: int, stats: np.ndarray, rules: Rules) -> None:
+    known, missing = window(tallies, 0, width), window(tallies, width, width)
+    clear(known)
+    if not rules.n_classes:
+        for level in range(n_present):
+            add(known, window(tallies, (level + 2) * width, width), 1.0)
+        return
+    known[ROWS], slot = n_rows - missing[ROWS], SUMS
+    for label in range(len(stats)):  # weights add up exactly, so the node's less the missing ones will do
+        if stats[label] > 0:
+            known[slot] = stats[label] - missing[slot]
+            known[WEIGHT] += known[slot]
+            slot += 1

@@ -1,12 +1,16 @@
 """Finds the best threshold between the bins of count tables."""
 
+from typing import Any
+
 import numpy as np
 
-from dtbench.jit import kernel
+from dtbench.intrinsics import window
+from dtbench.jit import inline, kernel
 from dtbench.search.bins import Block
 from dtbench.search.criteria import (
     NO_SPLIT,
     SUMS,
+    USUAL_WIDTH,
     WEIGHT,
     Rules,
     add,
@@ -18,7 +22,7 @@ from dtbench.search.criteria import (
 )
 from dtbench.search.frontier import Frontier, gain_scale
 from dtbench.search.proposals import Proposals, blank, set_cut
-from dtbench.search.tables import Tables, table_of, tally_of
+from dtbench.search.tables import CountTable, Tables, of_usual_width, table_of, tally_of
 
 
 def cut_between_bins(block: Block, tables: Tables, frontier: Frontier, rules: Rules, logs: np.ndarray) -> Proposals:
@@ -40,23 +44,33 @@ def _cut_between_bins(
 ) -> None:
     for node in range(len(best)):
         margin = rules.tolerance * gain_scale(frontier.weight[node], frontier.stats[node], rules.n_classes)
-        left = space[: tables.width[node]]
         for index in range(best.shape[1]):
             proposal, table = best[node, index], table_of(tables, node, index)
             proposal.gain = NO_SPLIT
             if len(table.codes) < 2:
                 continue
-            least, known_bits = least_side(rules, table.known[WEIGHT]), known_information(rules, table.known, logs)
-            to_beat, best_level, best_left, n_cuts = NO_SPLIT, -1, 0.0, 0
-            clear(left)
-            for level in range(len(table.codes) - 1):
-                add(left, tally_of(table, level), 1.0)
-                if allows(rules, left, table.known, least):
-                    n_cuts += 1
-                    gain = split_gain(rules, left, table.known, known_bits, logs)
-                    if gain > to_beat:
-                        proposal.gain, to_beat, best_level, best_left = gain, gain + margin, level, left[WEIGHT]
-            if best_level >= 0:
-                low, high = value[index, table.codes[best_level]], value[index, table.codes[best_level + 1]]
-                set_cut(proposal, low, high, best_left, table.known[WEIGHT])
-                proposal.n_cuts, proposal.spread = n_cuts, value[index, table.codes[-1]] - value[index, table.codes[0]]
+            if len(table.known) == USUAL_WIDTH:
+                _cut(of_usual_width(table), value[index], rules, logs, margin, space, proposal)
+            else:
+                _cut(table, value[index], rules, logs, margin, space, proposal)
+
+
+@inline
+def _cut(
+    table: CountTable, value: np.ndarray, rules: Rules, logs: np.ndarray, margin: float, space: np.ndarray, proposal: Any
+) -> None:
+    least, known_bits = least_side(rules, table.known[WEIGHT]), known_information(rules, table.known, logs)
+    left, best_gain, to_beat, best_level, best_left, n_cuts = window(space, 0, len(table.known)), 0.0, NO_SPLIT, -1, 0.0, 0
+    clear(left)
+    for level in range(len(table.codes) - 1):
+        add(left, tally_of(table, level), 1.0)
+        if allows(rules, left, table.known, least):
+            n_cuts += 1
+            gain = split_gain(rules, left, table.known, known_bits, logs)
+            if gain > to_beat:
+                best_gain, to_beat, best_level, best_left = gain, gain + margin, level, left[WEIGHT]
+    if best_level >= 0:
+        low, high = value[table.codes[best_level]], value[table.codes[best_level + 1]]
+        set_cut(proposal, low, high, best_left, table.known[WEIGHT])
+        proposal.gain, proposal.n_cuts = best_gain, n_cuts
+        proposal.spread = value[table.codes[-1]] - value[table.codes[0]]

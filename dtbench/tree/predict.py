@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtbench.data.cells import Cells, cell_at, cell_in_turn, cells_of
+from dtbench.intrinsics import window
 from dtbench.jit import inline, kernel, subroutine
 from dtbench.parallel.runner import INLINE, Runner
 from dtbench.tree.tree import SHARE, STAY, UNANSWERED, Tree, answer
@@ -89,12 +90,31 @@ def branch_for(tree: Any, node: int, cells: Cells, row: int) -> int:
 def route_rows(tree: Any, node: int, cells: Cells, rows: np.ndarray, branches: np.ndarray) -> None:
     """Fill in branch_for of each row, at a node that has a plain threshold or tests levels."""
     tests, test = tree.tests, tree.first_test[node]
-    column, threshold, on_levels = tests.column[test], tests.key[tests.start[test]], tests.on_levels[test]
-    for case in range(len(rows)):
-        cell = cell_in_turn(cells, rows, case, column)
-        branches[case] = branch = answer(tests, test, cell) if on_levels or np.isnan(cell) else int(cell > threshold)
-        if branch == UNANSWERED:
+    column, first, n_keys = tests.column[test], tests.start[test], tests.start[test + 1] - tests.start[test]
+    if not tests.on_levels[test]:
+        threshold = tests.key[first]
+        for case in range(len(rows)):
+            cell = cell_in_turn(cells, rows, case, column)
+            branches[case] = UNANSWERED if np.isnan(cell) else int(cell > threshold)
+    elif tests.key[first + n_keys - 1] == n_keys - 1:  # every level up to the last is listed, as is usual
+        by_level = window(tests.branch, first, n_keys)
+        for case in range(len(rows)):
+            cell = cell_in_turn(cells, rows, case, column)
+            branches[case] = by_level[np.uint32(cell)] if cell < n_keys else UNANSWERED
+    else:
+        for case in range(len(rows)):
+            branches[case] = answer(tests, test, cell_in_turn(cells, rows, case, column))
+    for case in range(0 if all_routed(branches) else len(rows)):
+        if branches[case] == UNANSWERED:
             branches[case] = branch_for(tree, node, cells, rows[case])
+
+
+@inline
+def all_routed(branches: np.ndarray) -> bool:
+    signs = 0
+    for case in range(len(branches)):
+        signs |= branches[case]
+    return signs >= 0
 
 
 @inline

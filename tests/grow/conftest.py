@@ -13,7 +13,7 @@ def force(monkeypatch):
         monkeypatch.setattr(
             grower, "SMALL_NODE_PER_SUM", {"lists": 10**6, "tables": 10**6, "bounds": 0}.get(search, 10)
         )
-        monkeypatch.setattr(grower, "TINY_NODE", 10 if search == "tasks" else 0)
+        monkeypatch.setattr(grower, "TINY_NODE_PER_VALUE", 2 if search == "tasks" else 0)
         if search == "tasks":
             monkeypatch.setattr(grower, "BATCH_CELLS", 500)
             for module in (grower, searcher):
