@@ -47,7 +47,9 @@ def outside_ranges(_typing: Any, values: Any, first: Any, span: Any) -> Any:
 
     def generate(context: Any, builder: Any, types: Any, arguments: Any) -> Any:
         vector = ir.VectorType(ir.IntType(8), BYTES_AT_ONCE).as_pointer()
-        arrays = (context.make_array(kind)(context, builder, each) for kind, each in zip(types.args, arguments, strict=True))
+        arrays = (
+            context.make_array(kind)(context, builder, each) for kind, each in zip(types.args, arguments, strict=True)
+        )
         held, low, width = (builder.load(builder.bitcast(array.data, vector), align=1) for array in arrays)
         flags = builder.icmp_unsigned(">", builder.sub(held, low), width)
         return builder.zext(builder.bitcast(flags, ir.IntType(BYTES_AT_ONCE)), ir.IntType(64))

@@ -54,7 +54,7 @@ def samme(
 def _mark_errors(cases: Cases, labels: np.ndarray, is_wrong: np.ndarray) -> float:
     wrong_weight = 0.0
     for case in range(len(is_wrong)):
-        is_wrong[case] = labels[cases.row[case]] != cases.target[case]
+        is_wrong[case] = labels[cases.row[case]] != np.int32(cases.target[case])
     for case in range(len(is_wrong)):  # apart, so that neither loop has a branch to guess
         wrong_weight += cases.weight[case] * is_wrong[case]
     return wrong_weight

@@ -174,8 +174,8 @@ def _as_floats(X: Any) -> np.ndarray | None:
         X = X.to_numpy()
     if X.dtype in _FLOATS:
         return X if X.flags.forc else np.ascontiguousarray(X)
-    if X.dtype.kind in "iu" and (largest := max(int(X.max()), -int(X.min()))) <= LARGEST_EXACT_INTEGER:
-        return X.astype(np.float32 if largest <= 2**24 else np.float64)
+    if X.dtype.kind in "iu" and max(int(X.max()), -int(X.min())) <= LARGEST_EXACT_INTEGER:
+        return X.astype(np.float32 if _fits_float32(X) else np.float64)
     return None
 
 
@@ -186,8 +186,12 @@ def _series(X: Any) -> Iterable[pd.Series]:
 
 
 def _stack(columns: Any) -> np.ndarray:
-    narrow = all(np.can_cast(cells.dtype, np.float32) for cells in columns)
-    return np.array(columns, np.float32 if narrow else np.float64).T
+    return np.array(columns, np.float32 if all(map(_fits_float32, columns)) else np.float64).T
+
+
+def _fits_float32(cells: np.ndarray) -> bool:
+    is_small = cells.dtype.kind in "iu" and cells.min(initial=0) >= -(2**24) and cells.max(initial=0) <= 2**24
+    return bool(is_small or np.can_cast(cells.dtype, np.float32))
 
 
 def _positions(names: list[str] | None, n_columns: int, schema: Schema) -> list[int] | None:

@@ -3,18 +3,19 @@
 Each step is the one that a level takes for all its nodes, so the tree is the same.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from dtbench.data.cells import Cells
 from dtbench.grow.choices import LargestGain, largest_gain
-from dtbench.grow.growth import Growth
+from dtbench.grow.growth import Growth, Piece
 from dtbench.grow.partition import Children, Settings, depth_of, is_open, put_case, summarise_two
 from dtbench.grow.recipe import NO_COLUMN, Recipe
-from dtbench.grow.splits import Splits, blank_splits, put_threshold
+from dtbench.grow.splits import blank_tests, put_threshold
+from dtbench.intrinsics import choose, window
 from dtbench.jit import inline, kernel
-from dtbench.parallel.runner import checkpoint
+from dtbench.parallel.runner import Runner, checkpoint
 from dtbench.search.criteria import Rules, clear
 from dtbench.search.frontier import Cases, Frontier, cases_between
 from dtbench.search.lists import CLOSED, Lists, divide_in_two, lists_between, sort_lists
@@ -25,6 +26,8 @@ from dtbench.search.sorting import case_in
 from dtbench.tree.tree import STAY, Tests
 
 _CELLS_PER_CALL = 30_000_000
+_NOT_BEGUN = -1
+_EVERY_SPLIT = np.array([[2], [1], [STAY]], np.int32)  # its n_children, n_tests and fallback
 
 # An open node. Its cases are start:stop of one layer, and its children's take the same places in the other.
 # `child` is its place among the children made so far; for a root, the complement of its place in the frontier.
@@ -53,37 +56,51 @@ def is_plain(recipe: Recipe, n_levels: np.ndarray) -> bool:
     return recipe.is_complete and recipe.can_bound and isinstance(recipe.choose, LargestGain) and n_levels.max() < 0
 
 
-def grow_depth_first(cells: Cells, n_columns: int, roots: Frontier, recipe: Recipe, settings: Settings, growth: Growth) -> None:
+def grow_depth_first(
+    cells: Cells,
+    n_columns: int,
+    batches: list[Frontier],
+    recipe: Recipe,
+    settings: Settings,
+    growth: Growth,
+    runner: Runner,
+) -> None:
+    """Each batch of nodes is a task."""
+    tasks = [(cells, n_columns, roots, recipe, settings) for roots in batches]
+    for roots, piece in zip(batches, runner.map(finish_subtrees, tasks), strict=True):
+        names = np.where(piece.node < 0, roots.node.take(~piece.node, mode="clip"), piece.node + growth.n_nodes)
+        growth.add(piece._replace(node=names))
+
+
+def finish_subtrees(cells: Cells, n_columns: int, roots: Frontier, recipe: Recipe, settings: Settings) -> Piece:
+    """The piece names its nodes as _OPEN does."""
     n_cases, n_sums, largest = len(roots.cases.row), roots.stats.shape[1], roots.sizes.max()
     lists = sort_lists(cells, np.arange(n_columns, dtype=np.int32), roots)
     work = _Work(
         (Cases(*map(np.copy, roots.cases)), Cases(*map(np.empty_like, roots.cases))),
-        (lists, lists._replace(entries=np.empty_like(lists.entries))),
+        (lists, Lists(lists.columns, np.empty_like(lists.entries))),
         np.empty(roots.n_nodes + largest, _OPEN),
         np.empty(largest, np.int32),
         np.empty(largest, np.uint32),
         blank(1, n_columns)[0],
         scan_space(largest, n_sums),
     )
-    children = Children(np.empty(2 * n_cases), np.empty((2 * n_cases, n_sums)), np.empty(2 * n_cases, np.int64), roots.weight)
-    made = _Made(np.empty(n_cases, np.int64), blank_splits(0, n_cases, 2 * n_cases).tests, children)
-    height, n_made, logs = 0, 0, logs_for(roots, recipe.rules)
-    how = recipe.rules, recipe.choose, settings, logs
-    height, n_made = _grow(cells, roots, *how, work, made, -1, 0)
+    weight, stats, size = np.empty(2 * n_cases), np.empty((2 * n_cases, n_sums)), np.empty(2 * n_cases, np.int64)
+    made = _Made(
+        np.empty(n_cases, np.int64), blank_tests(n_cases, 2 * n_cases), Children(weight, stats, size, weight[:0])
+    )
+    height, count, logs = _NOT_BEGUN, 0, logs_for(roots, recipe.rules)
     while height:
         checkpoint()
-        height, n_made = _grow(cells, roots, *how, work, made, height, n_made)
-    _add_to(growth, roots, made, n_made)
-
-
-def _add_to(growth: Growth, roots: Frontier, made: _Made, count: int) -> None:
-    parent, tests = made.parent[:count], made.tests
-    names = np.where(parent < 0, roots.node.take(~parent, mode="clip"), parent + growth.n_nodes)
-    n_children, n_tests, fallback = np.array([[2], [1], [STAY]], np.int32).repeat(count, axis=1)
-    sizes = count, count, count, count + 1, 2 * count, 2 * count
-    tests = Tests._make(each[:size].copy() for each, size in zip(tests, sizes, strict=True))
-    children = made.children._replace(weight=made.children.weight[: 2 * count].copy(), stats=made.children.stats[: 2 * count].copy())
-    growth.add_level(names, Splits(n_children, n_tests, n_tests, fallback, tests), children)
+        height, count = _grow(
+            cells, roots, recipe.rules, cast(LargestGain, recipe.choose), settings, logs, work, made, height, count
+        )
+    lengths = count, count, count, count + 1, 2 * count, 2 * count
+    tests = Tests._make([each[:length].copy() for each, length in zip(made.tests, lengths, strict=True)])
+    alike = _EVERY_SPLIT.repeat(count, axis=1)
+    return Piece(
+        made.parent[:count], alike[0], alike[1], alike[2], weight[: 2 * count].copy(), stats[: 2 * count].copy(), tests
+    )
 
 
 @kernel
@@ -100,7 +117,7 @@ def _grow(
     n_made: int,
 ) -> tuple[int, int]:
     """Returns the stack's height and the number of splits, once the stack is empty or it is time for a checkpoint."""
-    if height < 0:
+    if height == _NOT_BEGUN:
         height = len(roots.node)
         for root in range(height):
             _push(work.stack[root], ~root, 0, roots.start[root], roots.start[root + 1], roots.depth[root])
@@ -108,44 +125,51 @@ def _grow(
     while height and effort < _CELLS_PER_CALL:
         height -= 1
         node = work.stack[height]
-        child, layer, start, stop, depth = node.child, node.layer, node.start, node.stop, node.depth
-        cases, lists = cases_between(work.cases[layer], start, stop), lists_between(work.lists[layer], start, stop)
-        weight = roots.weight[~child] if child < 0 else made.children.weight[child]
-        stats = roots.stats[~child] if child < 0 else made.children.stats[child]
+        cases = cases_between(work.cases[node.layer], node.start, node.stop)
+        lists = lists_between(work.lists[node.layer], node.start, node.stop)
+        weight = roots.weight[~node.child] if node.child < 0 else made.children.weight[node.child]
+        stats = roots.stats[~node.child] if node.child < 0 else made.children.stats[node.child]
         effort += len(lists.entries)
         scan_node(cells, lists, cases, stats, rules, logs, work.scan, work.best)
-        column = largest_gain(work.best, weight, stats, rules, choice)
-        if column == NO_COLUMN:
-            continue
-        made.parent[n_made], first = child, 2 * n_made
-        put_threshold(made.tests, n_made, column, work.best[column])
-        n_made += 1
-
-        size, children = stop - start, made.children
-        branches, positions = work.branch[:size], work.position[:size]
-        _route_along(lists.entries[column * size : (column + 1) * size], cases.weight, work.best[column].left, branches)
-        for side in range(2):
-            children.weight[first + side] = 0.0
-            clear(children.stats[first + side])
-        summarise_two(cases, branches, rules.n_classes, positions, children, first)
-        middle, left, right = start + children.size[first], CLOSED, CLOSED
-        right_depth, left_depth = depth_of(children, first + 1, depth, settings), depth_of(children, first, depth, settings)
-        if is_open(children, first + 1, right_depth, settings):
-            _push(work.stack[height], first + 1, 1 - layer, middle, stop, right_depth)
-            height, right = height + 1, middle * len(lists.columns)
-        if is_open(children, first, left_depth, settings):
-            _push(work.stack[height], first, 1 - layer, start, middle, left_depth)
-            height, left = height + 1, start * len(lists.columns)
-        if left != CLOSED or right != CLOSED:
-            divide_in_two(lists.entries, branches, positions, left, right, work.lists[1 - layer].entries)
-            moved = work.cases[1 - layer]
-            for case in range(size):
-                put_case(moved, start + branches[case] * (middle - start) + positions[case], cases, case, cases.weight[case])
+        column, size = largest_gain(work.best, weight, stats, rules, choice), len(cases.row)
+        if column != NO_COLUMN:
+            made.parent[n_made] = node.child
+            put_threshold(made.tests, n_made, column, work.best[column])
+            _route_along(window(lists.entries, column * size, size), cases.weight, work.best[column].left, work.branch)
+            height = _divide(cases, lists, height, made.children, 2 * n_made, settings, work)
+            n_made += 1
     return height, n_made
 
 
 @inline
-def _push(node: np.void, child: int, layer: int, start: int, stop: int, depth: int) -> None:
+def _divide(
+    cases: Cases, lists: Lists, height: int, children: Children, first: int, settings: Settings, work: _Work
+) -> int:
+    """Put the open children of the node at this height in its place. Returns the stack's new height."""
+    node, branches, positions = work.stack[height], window(work.branch, 0, len(cases.row)), work.position
+    layer, start, stop, depth = 1 - node.layer, node.start, node.stop, node.depth
+    for child in range(first, first + 2):
+        children.weight[child] = 0.0
+        clear(children.stats[child])
+    summarise_two(cases, branches, settings.n_classes, positions, children, first)
+    middle, left, right = start + children.size[first], CLOSED, CLOSED
+    left_depth, right_depth = depth_of(children, first, depth, settings), depth_of(children, first + 1, depth, settings)
+    if is_open(children, first + 1, right_depth, settings):
+        _push(work.stack[height], first + 1, layer, middle, stop, right_depth)
+        height, right = height + 1, middle * len(lists.columns)
+    if is_open(children, first, left_depth, settings):
+        _push(work.stack[height], first, layer, start, middle, left_depth)
+        height, left = height + 1, start * len(lists.columns)
+    if left != CLOSED or right != CLOSED:
+        divide_in_two(lists.entries, branches, positions, left, right, work.lists[layer].entries)
+        moved = work.cases[layer]
+        for case in range(len(branches)):
+            put_case(moved, choose(branches[case], middle, start) + positions[case], cases, case, cases.weight[case])
+    return height
+
+
+@inline
+def _push(node: Any, child: int, layer: int, start: int, stop: int, depth: int) -> None:
     node.child, node.layer, node.start, node.stop, node.depth = child, layer, start, stop, depth
 
 

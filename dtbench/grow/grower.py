@@ -18,8 +18,7 @@ from dtbench.grow.searcher import CELLS_WORTH_A_TASK, LocalSearcher, Searcher
 from dtbench.grow.splits import Splits, add_surrogates, heavier_branch, make_splits
 from dtbench.parallel.runner import INLINE, Runner
 from dtbench.search.frontier import Cases, Frontier, Moves, join_frontiers, weight_quantum
-from dtbench.search.searches import ListSearch
-from dtbench.search.store import Sorter, Store
+from dtbench.search.store import Store
 from dtbench.tree.tree import SHARE, STAY, Tree
 
 SMALL_NODE_PER_SUM = 600  # under this many cases for each number in a tally, sorted lists beat bounds
@@ -27,8 +26,6 @@ TINY_NODE_PER_VALUE = 5  # up to this many cases for each value of a column, sor
 BATCH_CELLS = 800_000  # small nodes are finished in batches whose sorted lists stay in cache
 _BATCHES_IN_ONE_SORT = 5  # lists that are sorted already are worth keeping well past the cache's size
 SUBTREES_PER_THREAD = 2
-BB = 4
-GROWER_CELLS = 1_200_000
 
 
 class Grower:
@@ -36,7 +33,9 @@ class Grower:
 
     def __init__(self, table: Table, runner: Runner = INLINE) -> None:
         self.table = table
-        self.runner = runner if table.matrix.size >= GROWER_CELLS else INLINE
+        self.runner = runner if table.matrix.size >= 4 * CELLS_WORTH_A_TASK else INLINE
+        # Depth-first tasks hardly run Python, so threads pay on a smaller table.
+        self._finishing_runner = runner if 3 * table.matrix.size >= CELLS_WORTH_A_TASK else INLINE
         self.store = Store(table.matrix, table.schema.n_levels, self.runner)
 
     @property
@@ -63,14 +62,15 @@ class Grower:
         threads, n_cases, n_levels = self.runner.threads, len(root.cases.row), self.store.n_levels
         small = small_size(recipe, len(n_levels))
         if threads == 1:
-            _finish(self.store, [root], recipe, settings, growth)
+            _finish(self.store, [root], recipe, settings, growth, self._finishing_runner)
             return
         is_large = n_cases > small  # otherwise the columns are the only tasks, down to the leaves
         searches = self.store.searches(recipe.grouping, recipe.sorter, recipe.can_bound and is_large, threads)
         searcher = LocalSearcher(self.store.cells, searches, recipe.rules, self.runner)
         share = 0 if recipe.sorter or not is_large else max(small, n_cases // (threads * SUBTREES_PER_THREAD))
         left_over = grow_levels(searcher, root, n_levels, recipe, settings, share, growth)
-        tasks = [(self.store, batch, recipe, settings) for batch in subtree_batches(left_over, share // BB)]
+        batches = subtree_batches(left_over, max(share // 4, min(share, BATCH_CELLS // len(n_levels))))
+        tasks = [(self.store, batch, recipe, settings) for batch in batches]
         for piece in self.runner.map(grow_subtrees, tasks):
             growth.add_subtrees(piece)
 
@@ -165,12 +165,14 @@ def grow_subtrees(store: Store, roots: Frontier, recipe: Recipe, settings: Setti
     is_large = roots.sizes > small_size(recipe, len(store.n_levels))
     mixed = is_large.any() and not is_large.all()
     groups = [roots.take(is_large.nonzero()[0]), roots.take((~is_large).nonzero()[0])] if mixed else [roots]
-    _finish(store, groups, recipe, settings, growth)
+    _finish(store, groups, recipe, settings, growth, INLINE)
     return growth.joined()
 
 
-def _finish(store: Store, groups: list[Frontier], recipe: Recipe, settings: Settings, growth: Growth) -> None:
-    """Grow to the leaves in this thread. Each group's nodes are all large or all small."""
+def _finish(
+    store: Store, groups: list[Frontier], recipe: Recipe, settings: Settings, growth: Growth, runner: Runner
+) -> None:
+    """Grow to the leaves; only depth-first tasks go to the runner. Each group's nodes are all large or all small."""
     cells, n_levels, small = store.cells, store.n_levels, small_size(recipe, len(store.n_levels))
 
     def grow(frontier: Frontier, bounded: bool, stop_at: int) -> list[Frontier]:
@@ -187,5 +189,8 @@ def _finish(store: Store, groups: list[Frontier], recipe: Recipe, settings: Sett
         return
     if tiny := TINY_NODE_PER_VALUE * store.values_tallied:
         rest = [each for batch in _batches(rest, batch_size) for each in grow(batch, False, tiny)]
-    for batch in _batches(rest, batch_size):
-        grow_depth_first(cells, len(n_levels), batch, recipe, settings, growth)
+    if runner.threads > 1:
+        batch_size = min(
+            batch_size, sum(len(each.cases.row) for each in rest) // (runner.threads * SUBTREES_PER_THREAD)
+        )
+    grow_depth_first(cells, len(n_levels), list(_batches(rest, batch_size)), recipe, settings, growth, runner)

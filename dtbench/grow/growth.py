@@ -33,12 +33,12 @@ class Growth:
         self._pieces: list[Piece] = []
 
     def add_level(self, nodes: np.ndarray, splits: Splits, children: Children) -> None:
-        self._add(Piece(nodes, splits.n_children, splits.n_tests, splits.fallback, *children[:2], splits.tests))
+        self.add(Piece(nodes, splits.n_children, splits.n_tests, splits.fallback, *children[:2], splits.tests))
 
     def add_subtrees(self, piece: Piece) -> None:
-        self._add(piece._replace(node=np.where(piece.node < 0, ~piece.node, piece.node + self.n_nodes)))
+        self.add(piece._replace(node=np.where(piece.node < 0, ~piece.node, piece.node + self.n_nodes)))
 
-    def _add(self, piece: Piece) -> None:
+    def add(self, piece: Piece) -> None:
         self._pieces.append(piece)
         self.n_nodes += len(piece.weight)
 

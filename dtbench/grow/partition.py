@@ -117,18 +117,23 @@ def summarise_two(
     """The usual split, with every case routed. Its children are `first` and the next."""
     n_right, weights, stats = 0, children.weight[first : first + 2], children.stats[first : first + 2]
     for case in range(len(branches)):
-        side = np.uint32(branches[case])
-        positions[case] = choose(side, n_right, case - n_right)
-        n_right += side
-        if n_classes:
-            stats[side, np.uint32(cases.target[case])] += cases.weight[case]
-        else:
-            _count(stats[side], n_classes, weights[side], cases.target[case], cases.weight[case])
-            weights[side] += cases.weight[case]
+        positions[case] = choose(branches[case], n_right, case - n_right)
+        n_right += branches[case]
     children.size[first], children.size[first + 1] = len(branches) - n_right, n_right
-    for branch in range(2):
-        for label in range(n_classes):
-            weights[branch] += stats[branch, label]
+    if n_classes == 2:  # its sums fit in registers, and are exact, so they may be subtracted
+        total, second, right, right_second = 0.0, 0.0, 0.0, 0.0
+        for case in range(len(branches)):
+            weight, target = cases.weight[case], cases.target[case]
+            on_right = weight * branches[case]
+            total, second = total + weight, second + weight * target
+            right, right_second = right + on_right, right_second + on_right * target
+        weights[0], weights[1], stats[0, 1], stats[1, 1] = total - right, right, second - right_second, right_second
+        stats[0, 0], stats[1, 0] = weights[0] - stats[0, 1], right - right_second
+        return
+    for case in range(len(branches)):
+        side = np.uint32(branches[case])
+        _count(stats[side], n_classes, weights[side], cases.target[case], cases.weight[case])
+        weights[side] += cases.weight[case]
 
 
 @kernel
@@ -194,10 +199,15 @@ def is_open(children: Children, child: int, depth: int, settings: Settings) -> b
 @kernel
 def _summarise_root(cases: Cases, settings: Settings, root: Children) -> tuple[int, bool]:
     """Returns the depth that it counts as, and whether it is open."""
-    weight = 0.0
+    weight, second = 0.0, 0.0
     for case in range(len(cases.row)):
-        _count(root.stats[0], settings.n_classes, weight, cases.target[case], cases.weight[case])
+        if settings.n_classes == 2:
+            second += cases.weight[case] * cases.target[case]
+        else:
+            _count(root.stats[0], settings.n_classes, weight, cases.target[case], cases.weight[case])
         weight += cases.weight[case]
+    if settings.n_classes == 2:
+        root.stats[0, 0], root.stats[0, 1] = weight - second, second
     root.weight[0] = weight
     depth = depth_of(root, 0, -1, settings)
     return depth, is_open(root, 0, depth, settings)

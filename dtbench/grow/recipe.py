@@ -1,9 +1,8 @@
 """A learner, declared as data. The grower never asks which learner it serves."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,8 +15,10 @@ from dtbench.search.store import Sorter
 NO_COLUMN = -1
 UNLIMITED = 2**31 - 1
 
-# Gives each open node's winning column as int32, or NO_COLUMN. It may amend the winners' proposals.
-Choice = Callable[[Proposals, Frontier, Rules], np.ndarray]
+
+class Choice(Protocol):
+    def __call__(self, proposals: Proposals, frontier: Frontier, rules: Rules, /) -> np.ndarray:
+        """Each open node's winning column as int32, or NO_COLUMN. It may amend the winners' proposals."""
 
 
 class Missing(Enum):

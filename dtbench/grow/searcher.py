@@ -13,7 +13,7 @@ from dtbench.search.frontier import Frontier, Moves
 from dtbench.search.proposals import Proposals, merge
 from dtbench.search.searches import BoundSearch, Search
 
-CELLS_WORTH_A_TASK = 600_000
+CELLS_WORTH_A_TASK = 300_000
 
 
 Divided = tuple[Children, Frontier, Frontier | None, Moves | None]

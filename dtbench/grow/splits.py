@@ -24,13 +24,14 @@ class Splits(NamedTuple):
 
 def make_splits(proposals: Proposals, chosen: np.ndarray, n_levels: np.ndarray, fallback: int) -> Splits:
     """`chosen` lists each node's columns in order of use, as (nodes, any), padded with NO_COLUMN."""
-    splits = blank_splits(len(chosen), *_measure(proposals.best, chosen, n_levels))
+    per_node, tests = np.zeros((4, len(chosen)), np.int32), blank_tests(*_measure(proposals.best, chosen, n_levels))
+    splits = Splits(per_node[0], per_node[1], per_node[2], per_node[3], tests)
     _fill(proposals, chosen, n_levels, fallback, splits)
     return splits
 
 
-def blank_splits(n_nodes: int, n_tests: int, n_keys: int) -> Splits:
-    tests = Tests(
+def blank_tests(n_tests: int, n_keys: int) -> Tests:
+    return Tests(
         np.empty(n_tests, np.int32),
         np.empty(n_tests, np.bool_),
         np.empty(n_tests),
@@ -38,8 +39,6 @@ def blank_splits(n_nodes: int, n_tests: int, n_keys: int) -> Splits:
         np.empty(n_keys),
         np.empty(n_keys, np.int32),
     )
-    per_node = np.zeros((4, n_nodes), np.int32)
-    return Splits(per_node[0], per_node[1], per_node[2], per_node[3], tests)
 
 
 @kernel

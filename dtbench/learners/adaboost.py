@@ -66,10 +66,9 @@ class AdaBoostClassifier(TreeClassifier):
 
     def _learn(self, training: Training) -> Model:
         tree, grower = self._tree(), training.grower
-        numbered = replace(training, classes=np.arange(training.n_classes))
 
         def classify(grown: Tree) -> np.ndarray:
-            predict = partial(numbered.model(grown).predict, runner=grower.runner)
+            predict = partial(training.model(grown).labels, runner=grower.runner)
             return np.concatenate(grower.table.by_rows(predict, columns=grown.tests.column))
 
         rounds = samme(

@@ -68,7 +68,7 @@ class TreeMaker:
 
     def loss(self, tree: Tree, matrix: np.ndarray, cases: Cases) -> float:
         """The weight of the cases that the tree misclassifies, or their cost."""
-        labels = self.decide(Walker(tree).values(matrix, self.grower.runner))[cases.row]
+        labels = self.decide(Walker(tree).values(matrix, self.grower.runner)).take(cases.row)
         each = labels != cases.target if self.costs is None else self.costs[cases.target.astype(np.int64), labels]
         return float((cases.weight * each).sum())
 

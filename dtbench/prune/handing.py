@@ -1,6 +1,6 @@
 """A stack of cases, and the step that hands one node's down to its children."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ _BRANCH = np.dtype(
     [("start", np.int64), ("stop", np.int64), ("size", np.int64), ("kept", np.int64), ("weight", np.float64)]
 )
 NO_ROOM = -1
+_FIRST_ROOM = 16  # times the cases; what is never used takes no memory
 
 
 class Stack(NamedTuple):
@@ -33,7 +34,7 @@ class Stack(NamedTuple):
 
 def stack_of(cases: Cases, is_whole: np.ndarray | None, tree: Tree, quantum: float) -> Stack:
     """`is_whole` is by row, or None if all are."""
-    room, n_classes = 8 * len(cases.row) + 64, tree.stats.shape[1]
+    room, n_classes = _FIRST_ROOM * len(cases.row) + 64, tree.stats.shape[1]
     stack = Stack(np.empty(room, _CASE), np.empty(room, np.int32), quantum, *_room_for_branches(tree))
     own = stack.cases[: len(cases.row)]
     own["row"], own["weight"] = cases.row, cases.weight
@@ -115,7 +116,7 @@ def _lay_out(tree: Tree, node: int, n_shared: int, top: int, stack: Stack) -> in
 
 
 @inline
-def _keep(stack: Stack, index: int, case: np.void, weight: float) -> None:
+def _keep(stack: Stack, index: Any, case: Any, weight: float) -> None:
     branch = stack.branches[index]
     copy = stack.cases[np.uint64(branch.stop)]
     branch.stop += branch.kept

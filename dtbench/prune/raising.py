@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -217,8 +217,15 @@ def _sum_classes(tally: np.ndarray, stats: np.ndarray) -> None:
 
 
 @inline
-def _push(visit: np.void, node: int, start: int, stop: int, top: int, raised: int) -> None:
-    visit.node, visit.start, visit.stop, visit.top, visit.phase, visit.raised = node, start, stop, top, _ENTERING, raised
+def _push(visit: Any, node: int, start: int, stop: int, top: int, raised: int) -> None:
+    visit.node, visit.start, visit.stop, visit.top, visit.phase, visit.raised = (
+        node,
+        start,
+        stop,
+        top,
+        _ENTERING,
+        raised,
+    )
 
 
 @inline
@@ -299,7 +306,10 @@ def _estimate(tree: Tree, cells: Cells, method: Method, base: int, work: _Work) 
         first, n_children = tree.first_child[visit.node], tree.n_children[visit.node]
         for index in range(n_children):
             for label in range(n_classes):
-                stack.tallies[index, label], stack.tallies[index, n_classes + label] = nodes.whole[first + index, label], 0.0
+                stack.tallies[index, label], stack.tallies[index, n_classes + label] = (
+                    nodes.whole[first + index, label],
+                    0.0,
+                )
         top = hand_down(tree, cells, visit.node, visit.start, visit.stop, visit.top, stack)
         if top == NO_ROOM:
             return 0.0, NO_ROOM

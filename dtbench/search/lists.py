@@ -87,14 +87,14 @@ def _divide(lists: Lists, moves: Moves, start: np.ndarray, cursors: np.ndarray, 
 def divide_in_two(
     entries: np.ndarray, branches: np.ndarray, positions: np.ndarray, left: int, right: int, divided: np.ndarray
 ) -> None:
-    """Each child's lists start at `left` or `right`, unless CLOSED. No branches: the processor could not foresee them."""
+    """The children's lists start at `left` and `right`, unless CLOSED. Free of jumps, which could not be foreseen."""
     if left != CLOSED and right != CLOSED:
         for index in range(len(entries)):
             case = case_in(entries[index])
             goes_right = np.int64(branches[case])
             divided[np.uint64(choose(goes_right, right, left + index))] = entries[index] & RANK_BITS | positions[case]
-            left -= goes_right
-            right += goes_right
+            left -= int(goes_right)
+            right += int(goes_right)
         return
     # The last entry of the open child may be followed by others, which must not spill into its neighbour's lists.
     place, closed, stop = max(left, right), left != CLOSED, len(entries)

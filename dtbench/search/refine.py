@@ -95,7 +95,8 @@ def refine(
     )
     best, node, room = at_edges.best.copy(), 0, min(size, _FIRST_ROOM)
     while room:
-        picks = _Picks(np.empty(room, np.uint32), *np.empty((3, room)), np.empty(room, np.int64), sort_space(room))
+        value, weight, target = np.empty((3, room))
+        picks = _Picks(np.empty(room, np.uint32), value, weight, target, np.empty(room, np.int64), sort_space(room))
         node, room = _refine(cells, block, tables, frontier, rules, logs, floors, node, space, picks, best)
     return Proposals(best)
 
@@ -207,7 +208,11 @@ def _pick(codes: np.ndarray, rows: np.ndarray, index: int, n_suspects: int, spac
 def _sort_picks(cells: Cells, column: int, cases: Cases, n_picked: int, picks: _Picks) -> None:
     for pick in range(n_picked):
         case = picks.case[pick]
-        picks.case[pick], picks.weight[pick], picks.target[pick] = cases.row[case], cases.weight[case], cases.target[case]
+        picks.case[pick], picks.weight[pick], picks.target[pick] = (
+            cases.row[case],
+            cases.weight[case],
+            cases.target[case],
+        )
     rows = picks.case[:n_picked]
     for pick in range(n_picked):
         picks.value[pick] = picks.sorting.values[pick] = cell_in_turn(cells, rows, pick, column)

@@ -11,6 +11,7 @@ from dtbench.jit import inline, kernel
 from dtbench.search.criteria import (
     NO_SPLIT,
     SUMS,
+    USUAL_WIDTH,
     WEIGHT,
     Criterion,
     Rules,
@@ -103,7 +104,7 @@ def scan_node(
             proposal.n_cuts = _count_steps(line.entries[first_cut:])
             to_beat = math.log2(max(proposal.n_cuts, 1)) if rules.cut_penalty else NO_SPLIT
 
-        if len(known) == SUMS + 2:
+        if len(known) == USUAL_WIDTH:
             gain, cut, left = _scan_one_sum(line, rules, logs, space, to_beat)
         elif rules.criterion == Criterion.ENTROPY:
             gain, cut, left = _scan_entropy(line, logs, space, to_beat)
@@ -124,26 +125,25 @@ def scan_node(
 @inline
 def _label_cases(rules: Rules, cases: Cases, stats: np.ndarray, space: ScanSpace) -> int:
     """Fill in each case's slot and amount, and the node's tally. Returns that tally's length."""
-    n_sums = number_classes(stats, space.slot_of) if rules.n_classes else 2
-    whole = space.tallies[0, : SUMS + n_sums]
+    if not rules.n_classes:
+        total, summed, squares, mean = 0.0, 0.0, 0.0, stats[MEAN]
+        for case in range(len(cases.row)):
+            distance = cases.target[case] - mean
+            space.amount[case] = amount = cases.weight[case] * distance
+            total, summed, squares = total + cases.weight[case], summed + amount, squares + amount * distance
+        space.tallies[0, WEIGHT], space.tallies[0, SUMS], space.tallies[0, SUMS + 1] = total, summed, squares
+        return USUAL_WIDTH
+    whole, first_label = space.tallies[0, : SUMS + number_classes(stats, space.slot_of)], 0.0
     clear(whole)
-    total, first_sum, squares = 0.0, 0.0, 0.0
+    for label in range(rules.n_classes - 1, -1, -1):
+        if stats[label] > 0:
+            whole[SUMS + space.slot_of[label]], first_label = stats[label], label
+            whole[WEIGHT] += stats[label]
+    for case in range(len(cases.row)):
+        space.slot[case] = SUMS + space.slot_of[np.uint32(cases.target[case])]
     for case in range(len(cases.row)):
         weight = cases.weight[case]
-        if rules.n_classes:
-            slot = space.slot_of[np.uint32(cases.target[case])]
-            space.slot[case], space.amount[case] = SUMS + slot, weight * (slot == 0)
-        else:
-            space.amount[case] = weight * (cases.target[case] - stats[MEAN])
-            squares += space.amount[case] * (cases.target[case] - stats[MEAN])
-        total += weight
-        first_sum += space.amount[case]
-    if not rules.n_classes:
-        whole[SUMS + 1] = squares
-    for label in range(rules.n_classes):
-        if stats[label] > 0:
-            whole[SUMS + space.slot_of[label]] = stats[label]
-    whole[WEIGHT], whole[SUMS] = total, first_sum
+        space.amount[case] = weight if cases.target[case] == first_label else 0.0
     return len(whole)
 
 
@@ -230,7 +230,9 @@ def _scan_one_sum(
 
 
 @inline
-def _scan_gini(line: _Line, rules: Rules, logs: np.ndarray, space: ScanSpace, to_beat: float) -> tuple[float, int, float]:
+def _scan_gini(
+    line: _Line, rules: Rules, logs: np.ndarray, space: ScanSpace, to_beat: float
+) -> tuple[float, int, float]:
     """Running sums give each cut's gain in constant time. They gather rounding, so a winner is scored afresh."""
     known, tally = line.known, space.tallies[2, : len(line.known)]
     clear(tally)

@@ -159,24 +159,35 @@ def _tally(
 
 @inline
 def _count_cases(block: Block, cases: Cases, stats: np.ndarray, rules: Rules, step: int, space: _Space) -> None:
-    counts, first_bin = space.counts, block.first_bin
-    for case in range(len(cases.row)):
+    if rules.n_classes == 2 and step == 2 and rules.min_rows == 0:  # each class is its own slot
+        _count_classes(block.codes, block.first_bin, cases, None, 2, space.counts)
+    elif rules.n_classes:
+        _count_classes(block.codes, block.first_bin, cases, space.slot_of, step, space.counts)
+    for case in range(0 if rules.n_classes else len(cases.row)):
         send_for_codes(block.codes, cases.row, case)
-        codes, weight = block.codes[cases.row[case]], cases.weight[case]
-        if rules.n_classes:
-            slot = space.slot_of[np.uint32(cases.target[case])]
-            for index in range(len(codes)):
-                counts[np.uint64((first_bin[index] + codes[index]) * step + slot)] += weight
-        else:
-            distance = cases.target[case] - stats[MEAN]
-            for index in range(len(codes)):
-                place = (first_bin[index] + codes[index]) * step
-                counts[np.uint64(place)] += weight * distance
-                counts[np.uint64(place + 1)] += weight * distance * distance
-                counts[np.uint64(place + _REGRESSION_WEIGHT)] += weight
-        if rules.min_rows > 0:
-            for index in range(len(codes)):
-                counts[np.uint64((first_bin[index] + codes[index] + 1) * step - 1)] += 1
+        codes, weight, distance = block.codes[cases.row[case]], cases.weight[case], cases.target[case] - stats[MEAN]
+        for index in range(len(codes)):
+            sums = window(space.counts, (block.first_bin[index] + codes[index]) * step, step)
+            sums[0] += weight * distance
+            sums[1] += weight * distance * distance
+            sums[_REGRESSION_WEIGHT] += weight
+    for case in range(len(cases.row) if rules.min_rows > 0 else 0):
+        send_for_codes(block.codes, cases.row, case)
+        codes = block.codes[cases.row[case]]
+        for index in range(len(codes)):
+            space.counts[np.uint64((block.first_bin[index] + codes[index] + 1) * step - 1)] += 1
+
+
+@inline
+def _count_classes(
+    codes: np.ndarray, first_bin: np.ndarray, cases: Cases, slot_of: np.ndarray | None, step: int, counts: np.ndarray
+) -> None:
+    for case in range(len(cases.row)):
+        send_for_codes(codes, cases.row, case)
+        own, weight, label = codes[cases.row[case]], cases.weight[case], np.uint32(cases.target[case])
+        slot = label if slot_of is None else slot_of[label]
+        for index in range(len(own)):
+            counts[np.uint64((first_bin[index] + own[index]) * step + slot)] += weight
 
 
 @inline

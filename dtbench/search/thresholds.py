@@ -57,10 +57,23 @@ def _cut_between_bins(
 
 @inline
 def _cut(
-    table: CountTable, value: np.ndarray, rules: Rules, logs: np.ndarray, margin: float, space: np.ndarray, proposal: Any
+    table: CountTable,
+    value: np.ndarray,
+    rules: Rules,
+    logs: np.ndarray,
+    margin: float,
+    space: np.ndarray,
+    proposal: Any,
 ) -> None:
     least, known_bits = least_side(rules, table.known[WEIGHT]), known_information(rules, table.known, logs)
-    left, best_gain, to_beat, best_level, best_left, n_cuts = window(space, 0, len(table.known)), 0.0, NO_SPLIT, -1, 0.0, 0
+    left, best_gain, to_beat, best_level, best_left, n_cuts = (
+        window(space, 0, len(table.known)),
+        0.0,
+        NO_SPLIT,
+        -1,
+        0.0,
+        0,
+    )
     clear(left)
     for level in range(len(table.codes) - 1):
         add(left, tally_of(table, level), 1.0)

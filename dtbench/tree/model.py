@@ -8,6 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from dtbench.data.schema import Schema
+from dtbench.intrinsics import choose
+from dtbench.jit import kernel
 from dtbench.parallel.runner import INLINE, Runner
 from dtbench.tree.predict import Walker
 from dtbench.tree.ruleset import RuleSet
@@ -25,7 +27,20 @@ class Voting(StrEnum):
 
 
 def likeliest(probabilities: np.ndarray) -> np.ndarray:
-    return (probabilities >= probabilities.max(axis=1, keepdims=True) - TIE).argmax(axis=1)
+    labels = np.empty(len(probabilities), np.int64)
+    _find_likeliest(np.ascontiguousarray(probabilities), labels)
+    return labels
+
+
+@kernel
+def _find_likeliest(probabilities: np.ndarray, labels: np.ndarray) -> None:
+    for row in range(len(labels)):
+        own, most, first = probabilities[row], -np.inf, 0
+        for label in range(len(own)):
+            most = own[label] if own[label] > most else most
+        for label in range(len(own) - 1, -1, -1):
+            first = choose(own[label] >= most - TIE, label, first)
+        labels[row] = first
 
 
 def merits(probabilities: np.ndarray, costs: np.ndarray | None) -> np.ndarray:
@@ -65,14 +80,18 @@ class Model:
     def predict(self, matrix: np.ndarray, runner: Runner = INLINE) -> np.ndarray:
         if self.classes is None:
             return self.values(matrix, runner)[:, 0]
+        return self.classes.take(self.labels(matrix, runner))
+
+    def labels(self, matrix: np.ndarray, runner: Runner = INLINE) -> np.ndarray:
+        """The index of the class to predict for each encoded row."""
         walker = self._predictors[0]
         if self.voting is not Voting.SINGLE or not isinstance(walker, Walker):
-            return self.classes[self.decide(self.values(matrix, runner))]
+            return self.decide(self.values(matrix, runner))
         stops = walker.stops(matrix, runner)
         labels = self._node_labels.take(stops)
         if len(divided := walker.divided(stops)):
             labels[divided] = self.decide(walker.mix(matrix, divided, stops)[0])
-        return self.classes.take(labels)
+        return labels
 
     def apply(self, matrix: np.ndarray, runner: Runner = INLINE) -> np.ndarray:
         """The node at which each row ends; one column a tree if there are several."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtbench.data.cells import Cells, cell_at, cell_in_turn, cells_of
-from dtbench.intrinsics import window
+from dtbench.intrinsics import choose, window
 from dtbench.jit import inline, kernel, subroutine
 from dtbench.parallel.runner import INLINE, Runner
 from dtbench.tree.tree import SHARE, STAY, UNANSWERED, Tree, answer
@@ -95,7 +95,7 @@ def route_rows(tree: Any, node: int, cells: Cells, rows: np.ndarray, branches: n
         threshold = tests.key[first]
         for case in range(len(rows)):
             cell = cell_in_turn(cells, rows, case, column)
-            branches[case] = UNANSWERED if np.isnan(cell) else int(cell > threshold)
+            branches[case] = choose(np.isnan(cell), UNANSWERED, cell > threshold)
     elif tests.key[first + n_keys - 1] == n_keys - 1:  # every level up to the last is listed, as is usual
         by_level = window(tests.branch, first, n_keys)
         for case in range(len(rows)):
@@ -149,10 +149,10 @@ def _walk(tree: Tree, steps: np.ndarray, cells: Cells, first_row: int, lanes: np
     going, held = lanes[0], lanes[1]
     n_going, n_started = 0, 0
     while steps[0].first_child and (n_going or n_started < len(stops)):
-        while n_going < len(going) and n_started < len(stops):
-            going[n_going] = n_started
-            n_going += 1
-            n_started += 1
+        fresh = window(going, n_going, min(len(going) - n_going, len(stops) - n_started))
+        for lane in range(len(fresh)):
+            fresh[lane] = n_started + lane
+        n_going, n_started = n_going + len(fresh), n_started + len(fresh)
         n_going, n_held = _pass_thresholds(steps, cells, first_row, going[:n_going], held, stops)
         for lane in range(n_held):
             index = held[lane]
