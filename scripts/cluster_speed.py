@@ -103,8 +103,8 @@ def makespan(tasks: list[float], n_workers: int) -> float:
 
 
 def sending(n_bytes: int, n_workers: int) -> float:
-    """The client sends two copies, and each copy then serves two more workers."""
-    return n_bytes / BYTES_PER_SECOND * (1 if n_workers == 1 else 2 * math.ceil(math.log2(n_workers + 2) - 1))
+    """The client sends each worker a part, and then they all fetch the other parts at once."""
+    return n_bytes / BYTES_PER_SECOND * min(n_workers, 2)
 
 
 def project_folds(trace: Trace, costs: Costs, n_bytes: int, n_workers: int, repeats: int) -> dict[str, float]:
@@ -164,7 +164,7 @@ def main() -> None:
         )
         for n_workers in SIZES:
             used = min(n_workers, cluster_grower.workers_worth_using(X.size))
-            with patch.object(cluster_grower, "SUBTREES_PER_THREAD", grower.SUBTREES_PER_THREAD * used // 2):
+            with patch.object(grower, "SUBTREES_PER_THREAD", grower.SUBTREES_PER_THREAD * used / 2):
                 trace = traced(partial(fit, client=two), two)
             print_projection("One full tree", n_workers, project_tree(trace, costs, X, tree_bytes, used), alone[fit])
         trace = traced(partial(folds, client=two), two)

@@ -20,7 +20,13 @@ _LOOPBACK = {
 # Dask's default has malloc return every freed array to the system, so each level of a tree would fault its pages anew.
 _MALLOC = {"MALLOC_TRIM_THRESHOLD_": 1 << 27, "MALLOC_MMAP_THRESHOLD_": 1 << 25}
 _ENVIRONMENT = "distributed.nanny.pre-spawn-environ"
-_GIVING_UP = "distributed.deploy.lost-worker-timeout"  # after it, a worker that is down again is closed for good
+_SETTINGS = {
+    "distributed.deploy.lost-worker-timeout": "1000h",  # after it, a worker that is down again is closed for good
+    # With a worker on every core, the time that Dask spends watching itself is taken from the job.
+    "distributed.worker.profile.interval": "100ms",
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.gil.enabled": False,
+}
 
 
 @contextmanager
@@ -32,7 +38,7 @@ def local_cluster(n_workers: int, **options: Any) -> Iterator[Client]:
     before = {name: os.environ.get(name) for name in environment}
     try:
         with (
-            dask.config.set({_ENVIRONMENT: environment, _GIVING_UP: "1000h"}),
+            dask.config.set(_SETTINGS | {_ENVIRONMENT: environment}),
             LocalCluster(n_workers=n_workers, **settings) as cluster,
             Client(cluster, set_as_default=False) as client,
         ):

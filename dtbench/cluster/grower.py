@@ -13,7 +13,7 @@ from dtbench.cluster.runner import ClusterRunner
 from dtbench.cluster.shard import worker_threads
 from dtbench.cluster.table import ShardedTable
 from dtbench.data.table import Table
-from dtbench.grow.grower import SUBTREES_PER_THREAD, Grower, grow_levels, grow_subtrees, small_size, subtree_batches
+from dtbench.grow.grower import Grower, grow_levels, grow_subtrees, largest_subtree, small_size, subtree_batches
 from dtbench.grow.growth import Growth, Piece
 from dtbench.grow.partition import Settings
 from dtbench.grow.recipe import Recipe
@@ -28,7 +28,7 @@ _CELLS_PER_WORKER = 4_000_000
 
 
 def workers_worth_using(n_cells: int) -> int:
-    """For one tree on a table in memory. Each further worker costs the client a copy, and messages at every level."""
+    """For one tree on a table in memory. Each further worker costs the client messages at every level."""
     return max(4, n_cells // _CELLS_PER_WORKER)
 
 
@@ -95,7 +95,7 @@ class CopiesGrower(_ClusterGrower):
         threads = sum(list(self.cluster.workers.threads.values())[: self._most_workers])
         if threads <= 1:
             return n_cases
-        return 0 if recipe.sorter else max(1, n_cases // (threads * SUBTREES_PER_THREAD))
+        return 0 if recipe.sorter else largest_subtree(n_cases, threads)
 
     def _searcher(self, recipe: Recipe, settings: Settings, share: int) -> Searcher:
         return CopiesSearcher(self.store.cells, self.cluster, self._copies.divide(recipe), recipe, settings, share)

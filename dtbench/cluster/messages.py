@@ -10,6 +10,7 @@ import numpy as np
 from distributed import Future
 
 _WORTH_NARROWING = 4096  # entries
+_WORTH_PARTING = 8_000_000  # bytes
 
 
 class Placed:
@@ -63,6 +64,21 @@ def _narrowed(array: np.ndarray) -> tuple[Any, ...] | None:
         if all(end in range(-128, 128) for end in ends) and ((narrow := array.astype(np.int8)) == array).all():
             return np.array, (narrow, array.dtype)
     return None
+
+
+def in_parts(data: Any, n_parts: int) -> list[list[np.ndarray]] | None:
+    """The data's bytes in even parts, without a copy of its arrays; None if they are too few to be worth it."""
+    buffers: list[pickle.PickleBuffer] = []
+    outline = cloudpickle.dumps(data, protocol=5, buffer_callback=buffers.append)
+    runs = [np.frombuffer(each, np.uint8) for each in (outline, *(buffer.raw() for buffer in buffers))]
+    if sum(map(len, runs)) < _WORTH_PARTING:
+        return None
+    return [list(part) for part in zip(*(np.array_split(run, n_parts) for run in runs), strict=True)]
+
+
+def join_parts(parts: list[list[np.ndarray]]) -> Any:
+    outline, *buffers = map(np.concatenate, zip(*parts, strict=True))
+    return pickle.loads(outline.data, buffers=buffers)
 
 
 class _Unpacker(pickle.Unpickler):

@@ -10,13 +10,14 @@ import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent import futures as local
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from distributed import Client, Future, KilledWorker, LocalCluster
 
-from dtbench.cluster.messages import Placed, TaskError, pack, run_message
+from dtbench.cluster.messages import Placed, TaskError, in_parts, join_parts, pack, run_message
 from dtbench.cluster.workers import POLL_SECONDS, Workers
 from dtbench.parallel.runner import checkpoint
 
@@ -88,7 +89,9 @@ class ClusterRunner:
             while queue.waiting or running:
                 if not self.workers.threads:
                     self.workers.wait_for_one()
-                for index, worker in queue.deal(dict(islice(self.workers.threads.items(), most_workers))):
+                dealt = queue.deal(dict(islice(self.workers.threads.items(), most_workers)))
+                _spread_for([(worker, arguments[index]) for index, worker in dealt])
+                for index, worker in dealt:
                     try:
                         future = self.submit(worker, function, *arguments[index], name=names[index] if names else None)
                         running[self._start_fetching([future])] = index, future
@@ -113,7 +116,7 @@ class ClusterRunner:
         """Start a task on this worker. Futures and Placed data, however deep in the arguments, arrive as values."""
         message, inputs = pack(function, arguments, worker, self.stand_ins)
         if len(message) > _LARGEST_MESSAGE:
-            [message] = self.scatter(message, [worker])
+            [message] = self.scatter({worker: message})
         key = f"{name or function.__name__.strip('_')}-{uuid.uuid4().hex}"
         future = self.client.submit(run_message, message, *inputs, key=key, workers=[worker])
         places = [(self._places[each], each.status) for each in inputs if each in self._places]
@@ -121,12 +124,12 @@ class ClusterRunner:
         self._places[future] = _Place(worker, frozenset([worker]).union(*needs))
         return future
 
-    def scatter(self, data: Any, workers: Sequence[str]) -> list[Future]:
-        """A copy on each of these workers, each under a key of its own."""
+    def scatter(self, workers: dict[str, Any]) -> list[Future]:
+        """Put on each of these workers its data, under a key of its own."""
 
         async def send() -> Any:
             options = {"hash": False, "direct": self._direct, "asynchronous": True}
-            return await asyncio.gather(*(self.client.scatter([data], [worker], **options) for worker in workers))
+            return await asyncio.gather(*(self.client.scatter([data], [to], **options) for to, data in workers.items()))
 
         sent = self._await(self._start(send()), lambda: self.workers.threads.keys() >= set(workers))
         for worker, [future] in zip(workers, sent, strict=True):
@@ -207,8 +210,13 @@ class Sent(Placed):
         runner = self._runner
         copies = self._copies = {worker: copy for worker, copy in self._copies.items() if runner.is_alive(copy)}
         lacking = [worker for worker in workers if worker not in copies]
+        if not copies and len(lacking) > _SENT_BY_CLIENT and (parts := in_parts(self._data, len(lacking))):
+            # The client sends the bytes once, a part to each worker, and they all fetch the other parts at once.
+            held = runner.scatter(dict(zip(lacking, parts, strict=True)))
+            copies.update({worker: runner.submit(worker, join_parts, held) for worker in lacking})
+            return
         if first := lacking[: max(0, _SENT_BY_CLIENT - len(copies))]:
-            copies.update(zip(first, runner.scatter(self._data, first), strict=True))
+            copies.update(zip(first, runner.scatter(dict.fromkeys(first, self._data)), strict=True))
         for worker in lacking[len(first) :]:  # each copy serves two more
             copies[worker] = runner.submit(worker, _copy_data, [*copies.values()][(len(copies) - 2) // 2])
 
@@ -254,6 +262,17 @@ class _Queue:
         self.finish(index)
         self.waiting.appendleft(index)
         return True
+
+
+def _spread_for(tasks: list[tuple[str, tuple[Any, ...]]]) -> None:
+    """Send each piece of data to all the workers that are about to need it, rather than to one after another."""
+    needed: dict[Sent, dict[str, None]] = {}
+    for worker, arguments in tasks:
+        for data in (argument for argument in arguments if isinstance(argument, Sent)):
+            needed.setdefault(data, {})[worker] = None
+    for data, workers in needed.items():
+        with suppress(WorkerLost):  # each task asks for its copy again
+            data.spread(workers)
 
 
 def _gave_up(name: str) -> WorkerLost:

@@ -33,6 +33,11 @@ def as_vector(y: Any, n_rows: int) -> Any:
 
 def encode_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each row's index among them as float64."""
+    if type(y) is np.ndarray and y.dtype.kind == "i" and 0 <= y.min() <= y.max() < MAX_CLASSES:  # no need to hash
+        found = np.bincount(y).nonzero()[0]
+        index_of = np.empty(found[-1] + 1)
+        index_of[found] = np.arange(len(found))
+        return found.astype(y.dtype), index_of.take(y)
     codes, found = pd.factorize(y)
     if codes.min() < 0:
         raise InputError(f"the target is missing (NaN) in {np.count_nonzero(codes < 0)} rows; drop them or fill it in")

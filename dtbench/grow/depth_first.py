@@ -12,7 +12,7 @@ from dtbench.grow.choices import LargestGain, largest_gain
 from dtbench.grow.growth import Growth, Piece
 from dtbench.grow.partition import Children, Settings, depth_of, is_open, put_case, summarise_two
 from dtbench.grow.recipe import NO_COLUMN, Recipe
-from dtbench.grow.splits import blank_tests, put_threshold
+from dtbench.grow.splits import put_threshold
 from dtbench.intrinsics import choose, window
 from dtbench.jit import inline, kernel
 from dtbench.parallel.runner import Runner, checkpoint
@@ -23,7 +23,7 @@ from dtbench.search.proposals import blank
 from dtbench.search.scan import ScanSpace, scan_node, scan_space
 from dtbench.search.searches import logs_for
 from dtbench.search.sorting import case_in
-from dtbench.tree.tree import STAY, Tests
+from dtbench.tree.tree import STAY, Tests, blank_tests
 
 _CELLS_PER_CALL = 30_000_000
 _NOT_BEGUN = -1

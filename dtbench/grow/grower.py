@@ -25,7 +25,7 @@ SMALL_NODE_PER_SUM = 600  # under this many cases for each number in a tally, so
 TINY_NODE_PER_VALUE = 5  # up to this many cases for each value of a column, sorted lists beat count tables too
 BATCH_CELLS = 800_000  # small nodes are finished in batches whose sorted lists stay in cache
 _BATCHES_IN_ONE_SORT = 5  # lists that are sorted already are worth keeping well past the cache's size
-SUBTREES_PER_THREAD = 2
+SUBTREES_PER_THREAD = 1.5  # at least; more would even out the work, but each level above them costs a round of tasks
 
 
 class Grower:
@@ -67,7 +67,7 @@ class Grower:
         is_large = n_cases > small  # otherwise the columns are the only tasks, down to the leaves
         searches = self.store.searches(recipe.grouping, recipe.sorter, recipe.can_bound and is_large, threads)
         searcher = LocalSearcher(self.store.cells, searches, recipe.rules, self.runner)
-        share = 0 if recipe.sorter or not is_large else max(small, n_cases // (threads * SUBTREES_PER_THREAD))
+        share = 0 if recipe.sorter or not is_large else max(small, largest_subtree(n_cases, threads))
         left_over = grow_levels(searcher, root, n_levels, recipe, settings, share, growth)
         batches = subtree_batches(left_over, max(share // 4, min(share, BATCH_CELLS // len(n_levels))))
         tasks = [(self.store, batch, recipe, settings) for batch in batches]
@@ -121,9 +121,7 @@ def _route_missing(
 
 def _send_missing_to_heavier(tree: Tree) -> Tree:
     """As in rpart, prediction goes by the children's final weights, which count the rows that surrogates sent."""
-    inner = tree.n_children.nonzero()[0]
-    first = tree.first_child[inner]
-    tree.fallback[inner] = heavier_branch(tree.weight[first], tree.weight[first + 1])
+    tree.fallback[tree.n_children > 0] = heavier_branch(tree.weight[1::2], tree.weight[2::2])  # all splits are binary
     return tree
 
 
@@ -133,6 +131,11 @@ def small_size(recipe: Recipe, n_columns: int) -> int:
         return 0  # its one search runs from the root to the leaves, as a fresh one would sort again
     by_tally = SMALL_NODE_PER_SUM * (2 + (recipe.rules.n_classes or 3))
     return by_tally if recipe.can_bound else max(1, _BATCHES_IN_ONE_SORT * BATCH_CELLS // n_columns)
+
+
+def largest_subtree(n_cases: int, threads: int) -> int:
+    """The most cases of a node whose whole subtree is one task."""
+    return max(1, int(n_cases / (threads * SUBTREES_PER_THREAD)))
 
 
 def subtree_batches(frontiers: list[Frontier], n_cases: int) -> list[Frontier]:
@@ -190,7 +193,5 @@ def _finish(
     if tiny := TINY_NODE_PER_VALUE * store.values_tallied:
         rest = [each for batch in _batches(rest, batch_size) for each in grow(batch, False, tiny)]
     if runner.threads > 1:
-        batch_size = min(
-            batch_size, sum(len(each.cases.row) for each in rest) // (runner.threads * SUBTREES_PER_THREAD)
-        )
+        batch_size = min(batch_size, sum(len(each.cases.row) for each in rest) // (2 * runner.threads))
     grow_depth_first(cells, len(n_levels), list(_batches(rest, batch_size)), recipe, settings, growth, runner)

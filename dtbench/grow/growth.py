@@ -6,11 +6,9 @@ import numpy as np
 
 from dtbench.grow.partition import Children
 from dtbench.grow.splits import Splits
-from dtbench.tree.tree import MEAN, Tests, Tree, join_tests
+from dtbench.tree.tree import MEAN, Tests, Tree, blank_tests, join_tests, offsets
 
-_NO_TESTS = Tests(
-    np.empty(0, np.int32), np.empty(0, bool), np.empty(0), np.zeros(1, np.int64), np.empty(0), np.empty(0, np.int32)
-)
+_NONE, _NO_TESTS = np.empty(0, np.int32), blank_tests(0, 0)
 
 
 class Piece(NamedTuple):
@@ -43,21 +41,21 @@ class Growth:
         self.n_nodes += len(piece.weight)
 
     def joined(self) -> Piece:
+        if len(self._pieces) == 1:
+            return self._pieces[0]
         *arrays, tests = zip(*self._pieces, strict=True)
         return Piece._make([*map(np.concatenate, arrays), join_tests(list(tests))])
 
     def tree(self, root: Children, n_classes: int) -> Tree:
         """The tree whose node 0 is this root."""
-        none = np.empty(0, np.int32)
-        self._pieces.insert(0, Piece(none, none, none, none, root.weight, root.stats, _NO_TESTS))
-        whole = self.joined()
+        whole = self.joined() if self._pieces else Piece(_NONE, _NONE, _NONE, _NONE, _NONE, root.stats[:0], _NO_TESTS)
+        weight, stats = np.concatenate([root.weight, whole.weight]), np.concatenate([root.stats, whole.stats])
         first_child, n_children, first_test, n_tests, fallback = np.zeros((5, self.n_nodes), np.int32)
-        first_child[whole.node] = whole.n_children.cumsum() - whole.n_children + 1
-        first_test[whole.node] = whole.n_tests.cumsum() - whole.n_tests
+        first_child[whole.node] = offsets(whole.n_children)[:-1] + 1
+        first_test[whole.node] = offsets(whole.n_tests)[:-1]
         n_children[whole.node], n_tests[whole.node], fallback[whole.node] = whole[1:4]
-        unvalued = whole.stats[:, :0]
         links = first_child, n_children, first_test, n_tests, fallback
-        return with_values(Tree(*links, whole.weight, whole.stats, unvalued, whole.tests).compact(), n_classes)
+        return with_values(Tree(*links, weight, stats, stats[:, :0], whole.tests).compact(), n_classes)
 
 
 def with_values(tree: Tree, n_classes: int) -> Tree:

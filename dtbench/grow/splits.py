@@ -9,7 +9,7 @@ from dtbench.jit import inline, kernel
 from dtbench.search.frontier import Frontier
 from dtbench.search.proposals import Proposals
 from dtbench.search.surrogates import UNROUTED
-from dtbench.tree.tree import STAY, Tests, join_tests, take_tests
+from dtbench.tree.tree import STAY, Tests, blank_tests, join_tests, take_tests
 
 
 class Splits(NamedTuple):
@@ -28,17 +28,6 @@ def make_splits(proposals: Proposals, chosen: np.ndarray, n_levels: np.ndarray, 
     splits = Splits(per_node[0], per_node[1], per_node[2], per_node[3], tests)
     _fill(proposals, chosen, n_levels, fallback, splits)
     return splits
-
-
-def blank_tests(n_tests: int, n_keys: int) -> Tests:
-    return Tests(
-        np.empty(n_tests, np.int32),
-        np.empty(n_tests, np.bool_),
-        np.empty(n_tests),
-        np.zeros(n_tests + 1, np.int64),
-        np.empty(n_keys),
-        np.empty(n_keys, np.int32),
-    )
 
 
 @kernel

@@ -30,7 +30,7 @@ JUDGED_ON_OTHER_ROWS = ("cv", *_BY_HELD_OUT_ROWS)
 PRUNE_ANY_TARGET = one_of(*JUDGED_ON_OTHER_ROWS, None)
 PRUNE_CLASSES = one_of("pessimistic", *_BY_COUNTS) | PRUNE_ANY_TARGET
 
-_SEED = Allowed("a whole number from 0 to 2**32 - 1", lambda value: whole(0).admits(value) and value < 2**32)
+_SEED = whole(0, 2**32 - 1)
 _SPLITS = Allowed(
     "a scikit-learn splitter or a list of its splits",
     lambda value: hasattr(value, "get_n_splits") or isinstance(value, list | tuple),

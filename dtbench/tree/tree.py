@@ -85,19 +85,19 @@ class Tree(NamedTuple):
     def compact(self) -> "Tree":
         """Restore the numbering after links were edited, and drop what no longer hangs from the root."""
         order = self.reachable()
-        n_children = self.n_children[order]
-        inner = n_children > 0
-        n_tests = self.n_tests[order] * inner
+        first_child, n_children, first_test, n_tests, fallback = links = np.empty((5, len(order)), np.int32)
+        tests = np.empty(self.n_tests.sum(), np.int64)
+        n_kept = _renumber(order, self.n_children, self.first_test, self.n_tests, self.fallback, links, tests)
         return Tree(
-            first_child=(n_children.cumsum(dtype=np.int32) - n_children + 1) * inner,
-            n_children=n_children,
-            first_test=n_tests.cumsum(dtype=np.int32) - n_tests,
-            n_tests=n_tests,
-            fallback=np.where(inner, self.fallback[order], np.int32(STAY)),
-            weight=self.weight[order],
+            first_child,
+            n_children,
+            first_test,
+            n_tests,
+            fallback,
+            weight=self.weight.take(order),
             stats=self.stats.take(order, axis=0),
             value=self.value.take(order, axis=0),
-            tests=take_tests(self.tests, spans(self.first_test[order], n_tests)),
+            tests=take_tests(self.tests, tests[:n_kept]),
             soft_bounds=self.soft_bounds[order] if len(self.soft_bounds) else self.soft_bounds,
         )
 
@@ -105,27 +105,38 @@ class Tree(NamedTuple):
 def offsets(lengths: np.ndarray) -> np.ndarray:
     """Where runs of these lengths start when laid end to end, then where the last one stops."""
     starts = np.zeros(len(lengths) + 1, np.int64)
-    lengths.cumsum(out=starts[1:])
+    np.add.accumulate(lengths, out=starts[1:], dtype=np.int64)
     return starts
 
 
 def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The ranges of these starts and lengths, end to end."""
-    shifts = (starts - lengths.cumsum() + lengths).repeat(lengths)
+    shifts = (starts - offsets(lengths)[:-1]).repeat(lengths)
     return shifts + np.arange(len(shifts))
 
 
+def blank_tests(n_tests: int, n_keys: int) -> Tests:
+    return Tests(
+        np.empty(n_tests, np.int32),
+        np.empty(n_tests, np.bool_),
+        np.empty(n_tests),
+        np.zeros(n_tests + 1, np.int64),
+        np.empty(n_keys),
+        np.empty(n_keys, np.int32),
+    )
+
+
 def take_tests(tests: Tests, chosen: np.ndarray) -> Tests:
-    starts = tests.start[chosen]
-    lengths = tests.start[chosen + 1] - starts
+    starts = tests.start.take(chosen)
+    lengths = tests.start[1:].take(chosen) - starts
     outcomes = spans(starts, lengths)
     return Tests(
-        tests.column[chosen],
-        tests.on_levels[chosen],
-        tests.gain[chosen],
+        tests.column.take(chosen),
+        tests.on_levels.take(chosen),
+        tests.gain.take(chosen),
         offsets(lengths),
-        tests.key[outcomes],
-        tests.branch[outcomes],
+        tests.key.take(outcomes),
+        tests.branch.take(outcomes),
     )
 
 
@@ -171,6 +182,30 @@ def _list_breadth_first(first_child: np.ndarray, n_children: np.ndarray, order: 
         listed += n_children[node]
         visited += 1
     return listed
+
+
+@kernel
+def _renumber(
+    order: np.ndarray,
+    n_children: np.ndarray,
+    first_test: np.ndarray,
+    n_tests: np.ndarray,
+    fallback: np.ndarray,
+    links: np.ndarray,
+    tests: np.ndarray,
+) -> int:
+    """Fill in Tree's first five fields for the nodes in this order, and list their tests. Returns how many."""
+    next_child, next_test = 1, 0
+    for place in range(len(order)):
+        node = order[place]
+        is_inner = n_children[node] > 0
+        links[0, place], links[1, place] = next_child * is_inner, n_children[node]
+        links[2, place], links[3, place] = next_test, n_tests[node] * is_inner
+        links[4, place] = fallback[node] if is_inner else STAY
+        for rank in range(links[3, place]):
+            tests[next_test + rank] = first_test[node] + rank
+        next_child, next_test = next_child + n_children[node], next_test + links[3, place]
+    return next_test
 
 
 @kernel

@@ -9,21 +9,32 @@ import psutil
 import pytest
 
 from dtbench.cluster.connect import join_cluster, local_cluster
+from dtbench.cluster.messages import in_parts, join_parts
 from dtbench.cluster.runner import ClusterRunner
 from dtbench.errors import InputError
 
 
-def test_data_reaches_each_worker_once_and_results_keep_their_order(client):
+@pytest.mark.parametrize("size", [100, 2_000_001], ids=["whole", "in parts"])
+def test_data_reaches_each_worker_once_and_results_keep_their_order(client, size):
     def look(data, index):
         time.sleep(0.02)
         return os.getpid(), id(data), int(data[index])
 
     runner, heard = ClusterRunner(client), {}
-    data = runner.send(np.arange(100))
+    data = runner.send(np.arange(size))
     results = runner.map(look, [(data, index) for index in range(30)], heard.__setitem__)
     assert [value for *_, value in results] == list(range(30))
     assert heard == dict(enumerate(results))
     assert len({pid for pid, *_ in results}) == len({(pid, copy) for pid, copy, _ in results}) == 3
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_data_is_the_same_when_joined_from_parts(order):
+    matrix, words = np.asarray(np.random.default_rng(0).random((100_003, 11)), order=order), np.array(["a", 1], object)
+    joined = join_parts(in_parts((matrix, words, np.empty(0)), 7))
+    assert np.array_equal(joined[0], matrix)
+    assert joined[0].flags[f"{order}_CONTIGUOUS"]
+    assert (joined[1].tolist(), joined[2].size) == (["a", 1], 0)
 
 
 def test_a_task_s_own_error_is_raised_as_it_is(client, tmp_path):

@@ -28,7 +28,7 @@ def read_delimited(data: bytes, options: Options, *, usually_named: bool = True)
     """Read UTF-8 text in rows and cells."""
     written_with = delimiter = find_delimiter(data, options.delimiter)
     # Arrow knows neither runs of blanks nor blanks before a quote.
-    if delimiter == " " or (b'"' in data and f'{delimiter} "'.encode() in data):
+    if delimiter == " " or data.find(f'{delimiter} "'.encode(), 0, data.rfind(b'"') + 1) >= 0:
         data, delimiter = as_csv(row.cells for row in split_rows(data, delimiter)), ","
     layout = find_layout(data, delimiter, options, usually_named=usually_named)
     names = distinct_names(layout.names)

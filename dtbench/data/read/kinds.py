@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -88,7 +89,7 @@ def _decimal_of_file(columns: dict[str, pd.Series | TextColumn], contents: Conte
         return contents.decimal
     marks = {text.evident_decimal() for text in texts} - {None}
     parsed = (column for column in columns.values() if isinstance(column, pd.Series) and column.dtype.kind == "f")
-    if any((column % 1 > 0).any() for column in parsed):
+    if any((column > np.floor(column)).any() for column in parsed):
         marks.add(".")
     if "," in marks:
         contents.remarks.append("decimal commas")

@@ -26,7 +26,9 @@ class TextColumn:
 
     def __init__(self, name: str, cells: pa.ChunkedArray, options: Options) -> None:
         self.name, self.options = name, options
-        encoded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode(null_encoding="encode")
+        self._cells = cells.cast(pa.large_string())
+        encoded = self._cells.dictionary_encode(null_encoding="encode").combine_chunks()
+        self._distinct = encoded.dictionary
         self.codes = encoded.indices.to_numpy()
         self.counts = np.bincount(self.codes, minlength=len(encoded.dictionary))
         self.written = pc.utf8_trim(pc.utf8_trim_whitespace(encoded.dictionary), "\0")
@@ -75,7 +77,8 @@ class TextColumn:
         return self.as_levels(column.levels) if column.is_categorical else self.as_numbers(decimal)
 
     def as_text(self) -> pd.Series:
-        return self.values.take(self.codes).to_pandas().astype("str")
+        cells = self._cells if self.values.equals(self._distinct) else self.values.take(self.codes)
+        return cells.to_pandas().astype("str")
 
     def as_numbers(self, decimal: str | None) -> pd.Series:
         certain = self.options.decimal or self.evident_decimal()
