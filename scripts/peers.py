@@ -23,6 +23,7 @@ THREADS = os.cpu_count() or 1
 WEKA_JAR = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
 
 Timer = Callable[[], float]
+Contest = tuple[Timer, dict[str, Callable[[], Timer | None]]]  # dtbench, and each rival's set-up
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,14 @@ def scikit_learn(task: Task) -> Timer:
 
     kind, X = DecisionTreeRegressor if task.is_regression else DecisionTreeClassifier, task.codes()
     return timed(lambda: kind(criterion=task.criterion, max_depth=task.depth).fit(X, task.y, task.weights))
+
+
+def adaboost(task: Task) -> Timer:
+    """scikit-learn's refuses missing cells, so they are filled in for it, free of charge."""
+    from sklearn.ensemble import AdaBoostClassifier
+
+    X = np.nan_to_num(task.codes())
+    return timed(lambda: AdaBoostClassifier().fit(X, task.y))
 
 
 def lightgbm(task: Task) -> Timer | None:

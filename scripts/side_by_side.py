@@ -15,12 +15,13 @@ from typing import Any
 import click
 import numpy as np
 import pandas as pd
-from sklearn import ensemble, model_selection, tree
+from sklearn import model_selection, tree
 
 import dtbench
 from dtbench.data.generators import agrawal, noisy
-from scripts import peers
-from scripts.peers import Task, Timer, timed
+from dtbench.learners.registry import make_learner
+from scripts import interfaces, peers
+from scripts.peers import Contest, Task, Timer, timed
 
 _SECONDS_EACH = 3.0
 _RPART = {"cp": 0.01, "min_samples_split": 20, "min_samples_leaf": 7, "max_depth": 30, "max_surrogates": 5}
@@ -28,7 +29,7 @@ _BINNED = {"LightGBM": peers.lightgbm, "XGBoost": peers.xgboost, "oneDAL": peers
 _ALL = {"scikit-learn": peers.scikit_learn} | _BINNED
 
 Data = Callable[[], tuple[Any, np.ndarray]]
-Contest = tuple[Timer, dict[str, Callable[[], Timer | None]]]  # dtbench, and each rival's set-up
+Job = tuple[str, Callable[[], Contest]]
 
 
 @lru_cache(maxsize=1)
@@ -57,12 +58,20 @@ def learner(data: Data, make: Callable[[], Any], name: str, rival: Callable[[Tas
     return timed(lambda: make().fit(X, y)), {name: partial(rival, Task(X, y))}
 
 
-def fitting(make: Callable[[], Any], as_codes: bool = False) -> Callable[[Task], Timer]:
-    def rival(task: Task) -> Timer:
-        X = task.codes() if as_codes else task.X
-        return timed(lambda: make().fit(X, task.y))
+def fitting(make: Callable[[], Any]) -> Callable[[Task], Timer]:
+    return lambda task: timed(lambda: make().fit(task.X, task.y))
 
-    return rival
+
+_C50 = dtbench.C50Classifier
+_LEARNERS = {
+    "C4.5": (dtbench.C45Classifier, "J48", peers.j48),
+    "C5.0 tree": (_C50, "C5.0", peers.c50),
+    "C5.0 rules": (partial(_C50, rules=True), "C5.0", partial(peers.c50, options=", rules=TRUE")),
+    "C5.0, 10 trials": (partial(_C50, trials=10), "C5.0", partial(peers.c50, options=", trials=10")),
+    "CART as rpart": (partial(dtbench.CARTClassifier, **_RPART), "rpart", peers.rpart),
+    "AdaBoost": (dtbench.AdaBoostClassifier, "scikit-learn", peers.adaboost),
+    "CHAID": (dtbench.CHAIDClassifier, "dtbench's C4.5", fitting(dtbench.C45Classifier)),
+}
 
 
 def cross_validation() -> Contest:
@@ -82,7 +91,7 @@ def prediction(rows: int) -> Contest:
     return predicting(dtbench.CARTClassifier()), {"scikit-learn": lambda: predicting(tree.DecisionTreeClassifier())}
 
 
-def headline(adult: str | None) -> Iterator[tuple[str, Callable[[], Contest]]]:
+def headline(adult: str | None) -> Iterator[Job]:
     for values in ("normal", "skewed", "tied"):
         data, name = partial(generated, 1_000_000, values=values), "noisy 1M" + f" {values}" * (values != "normal")
         yield f"CART, {name}, depth 8", partial(cart, data, _BINNED, depth=8)
@@ -106,22 +115,9 @@ def headline(adult: str | None) -> Iterator[tuple[str, Callable[[], Contest]]]:
         yield f"CART, {name}", partial(cart, data, {"scikit-learn": peers.scikit_learn}, as_codes=True)
     del sets["Iris"]
     sets["noisy 100k"] = partial(generated, 100_000)
-    c50 = dtbench.C50Classifier
-    for title, make, rival_name, rival in [
-        ("C4.5", dtbench.C45Classifier, "J48", peers.j48),
-        ("C5.0 tree", c50, "C5.0", peers.c50),
-        ("C5.0 rules", partial(c50, rules=True), "C5.0", partial(peers.c50, options=", rules=TRUE")),
-        ("C5.0, 10 trials", partial(c50, trials=10), "C5.0", partial(peers.c50, options=", trials=10")),
-        ("CART as rpart", partial(dtbench.CARTClassifier, **_RPART), "rpart", peers.rpart),
-        ("AdaBoost", dtbench.AdaBoostClassifier, "scikit-learn", fitting(ensemble.AdaBoostClassifier, as_codes=True)),
-        ("CHAID", dtbench.CHAIDClassifier, "dtbench's C4.5", fitting(dtbench.C45Classifier)),
-    ]:
+    for title, contest in _LEARNERS.items():
         for name, data in sets.items():
-            yield f"{title}, {name}", partial(learner, data, make, rival_name, rival)
-
-
-def _altered(change: Callable[[np.ndarray, np.ndarray, np.random.Generator], Any]) -> Data:
-    return lambda: change(*generated(100_000, seed=7), np.random.default_rng(7))
+            yield f"{title}, {name}", partial(learner, data, *contest)
 
 
 def _with_categories(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray]:
@@ -134,32 +130,64 @@ def _loans() -> tuple[pd.DataFrame, np.ndarray]:
     return X.astype(dict.fromkeys(X.select_dtypes("category"), str)), pd.factorize(y)[0]
 
 
-def sweep() -> Iterator[tuple[str, Callable[[], Contest]]]:
-    """Changes to noisy 100k, one at a time."""
+def variations(rows: int) -> dict[str, Data]:
+    """Noisy with one thing changed at a time."""
+    usual = partial(generated, rows, seed=7)
+
+    def altered(change: Callable[[np.ndarray, np.ndarray, np.random.Generator], Any]) -> Data:
+        return lambda: change(*usual(), np.random.default_rng(7))
+
+    return {
+        "4 columns": altered(lambda X, y, _: (X[:, :4].copy(), y)),
+        **{f"{classes} classes": partial(usual, classes=classes) for classes in (10, 100)},
+        "float64": altered(lambda X, y, rng: (X + rng.random(X.shape) * 1e-9, y)),
+        **{values: partial(usual, values=values) for values in ("skewed", "tied")},
+        "95% zero": altered(lambda X, y, _: (X * (np.abs(X) > 1.96), y)),
+        "sorted": altered(lambda X, y, _: (X[X[:, 3].argsort()], y[X[:, 3].argsort()])),
+        "pure noise": altered(lambda X, y, rng: (X, rng.permutation(y))),
+        "20% missing": altered(lambda X, y, rng: (np.where(rng.random(X.shape) < 0.2, np.nan, X), y)),
+        "1,000 categories": altered(_with_categories),
+        "a class of 1%": altered(lambda X, _, rng: (X, 1 * (X[:, 3] + rng.normal(size=len(X)) > 3.29))),
+        "a frame with text (Agrawal)": _loans,
+    }
+
+
+def sweep() -> Iterator[Job]:
     usual = partial(generated, 100_000, seed=7)
     cells: dict[str, tuple[Data, dict[str, Any]]] = {
         **{f"{rows:,} rows": (partial(generated, rows, seed=7), {}) for rows in (100, 1000, 10_000, 100_000)},
-        "4 columns": (_altered(lambda X, y, _: (X[:, :4].copy(), y)), {}),
         "1,000 columns, 10,000 rows": (partial(generated, 10_000, columns=1000), {}),
         "10,000 columns, 1,000 rows": (partial(generated, 1000, columns=10_000), {}),
-        **{f"{classes} classes": (partial(usual, classes=classes), {}) for classes in (10, 100)},
-        "float64": (_altered(lambda X, y, rng: (X + rng.random(X.shape) * 1e-9, y)), {}),
-        **{values: (partial(usual, values=values), {}) for values in ("skewed", "tied")},
-        "95% zero": (_altered(lambda X, y, _: (X * (np.abs(X) > 1.96), y)), {}),
-        "sorted": (_altered(lambda X, y, _: (X[X[:, 3].argsort()], y[X[:, 3].argsort()])), {}),
-        "pure noise": (_altered(lambda X, y, rng: (X, rng.permutation(y))), {}),
-        "20% missing": (_altered(lambda X, y, rng: (np.where(rng.random(X.shape) < 0.2, np.nan, X), y)), {}),
-        "1,000 categories": (_altered(_with_categories), {}),
-        "a class of 1%": (_altered(lambda X, _, rng: (X, 1 * (X[:, 3] + rng.normal(size=len(X)) > 3.29))), {}),
+        **{name: (data, {}) for name, data in variations(100_000).items()},
         "weights": (usual, {"weighted": True}),
         "entropy": (usual, {"criterion": "entropy"}),
         "regression": (partial(usual, task="regression"), {"criterion": "squared_error"}),
-        "a frame with text (Agrawal)": (_loans, {}),
     }
     for name, (data, options) in cells.items():
         yield f"Sweep: {name}, depth 8", partial(cart, data, _ALL, depth=8, **options)
         yield f"Sweep: {name}, full", partial(cart, data, _ALL, **options)
     yield "Sweep: 10M rows, depth 8", partial(cart, partial(generated, 10_000_000), _BINNED, depth=8)
+
+
+def other_learners() -> Iterator[Job]:
+    """Their peers are slow, so they get fewer rows, and only the changes that send them down other paths."""
+    sets = variations(20_000)
+    for title in ("C4.5", "C5.0 tree", "CART as rpart", "AdaBoost"):
+        for name in (
+            "10 classes",
+            "tied",
+            "95% zero",
+            "20% missing",
+            "1,000 categories",
+            "a frame with text (Agrawal)",
+        ):
+            yield f"Learners: {title}, {name}", partial(learner, sets[name], *_LEARNERS[title])
+    usual, full_tree = partial(generated, 20_000, seed=7), peers.scikit_learn
+    for name in ("id3", "sliq", "sprint", "assistant", "cls", "cart-pruned"):
+        yield (
+            f"Learners: {name}",
+            partial(learner, usual, partial(make_learner, name), "scikit-learn's CART", full_tree),
+        )
 
 
 def measure(timer: Timer, warm_up: bool) -> float:
@@ -183,7 +211,7 @@ def _duration(seconds: float) -> str:
 @click.option("--alone", is_flag=True, help="Time dtbench only.")
 def main(only: str, adult: str | None, alone: bool) -> None:
     print("| Job | dtbench | Peers, and how many times as long they take |\n|---|---|---|")
-    for name, prepare in (*headline(adult), *sweep()):
+    for name, prepare in (*headline(adult), *sweep(), *other_learners(), *interfaces.jobs(_loans)):
         if re.search(only, name):
             ours, rivals = prepare()
             own = measure(ours, warm_up=True)
