@@ -43,6 +43,11 @@ def loaded(source: str) -> tuple[Any, np.ndarray]:
     return X, pd.factorize(y, sort=True)[0]
 
 
+def coded(source: str) -> tuple[np.ndarray, np.ndarray]:
+    task = Task(*loaded(source))
+    return task.codes(), task.y
+
+
 def cart(data: Data, rivals: dict[str, Any], depth: int | None = None, criterion: str = "gini", **more: Any) -> Contest:
     X, y = data()
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y)) if more.get("weighted") else None
@@ -118,6 +123,8 @@ def headline(adult: str | None) -> Iterator[Job]:
     for title, contest in _LEARNERS.items():
         for name, data in sets.items():
             yield f"{title}, {name}", partial(learner, data, *contest)
+    if adult:
+        yield "AdaBoost, adult as codes", partial(learner, partial(coded, adult), *_LEARNERS["AdaBoost"])
 
 
 def _with_categories(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray]:

@@ -153,9 +153,8 @@ def _families(candidates: list[Any]) -> list[list[int]]:
     families: dict[Any, list[int]] = {}
     for index, candidate in enumerate(candidates):
         growth = [value for name, value in vars(candidate).items() if name not in AFTER_GROWTH]
-        families.setdefault(cloudpickle.dumps(growth) if isinstance(candidate, TreeEstimator) else index, []).append(
-            index
-        )
+        key = cloudpickle.dumps(growth) if isinstance(candidate, TreeEstimator) else index
+        families.setdefault(key, []).append(index)
     return list(families.values())
 
 

@@ -5,6 +5,7 @@ search a node gets depends only on its size, and weights add up exactly, so the 
 """
 
 from collections.abc import Iterator
+from copy import copy
 
 import numpy as np
 
@@ -31,11 +32,13 @@ SUBTREES_PER_THREAD = 1.5  # at least; more would even out the work, but each le
 class Grower:
     """Grows any number of trees from one table, whose columns it codes once."""
 
+    # For tasks that are few and long, such as whole trees. Threads repay those on a smaller table than a level's.
+    coarse_runner = INLINE
+
     def __init__(self, table: Table, runner: Runner = INLINE) -> None:
         self.table = table
         self.runner = runner if table.matrix.size >= 4 * CELLS_WORTH_A_TASK else INLINE
-        # Depth-first tasks hardly run Python, so threads pay on a smaller table.
-        self._finishing_runner = runner if 3 * table.matrix.size >= CELLS_WORTH_A_TASK else INLINE
+        self.coarse_runner = runner if 3 * table.matrix.size >= CELLS_WORTH_A_TASK else INLINE
         self.store = Store(table.matrix, table.schema.n_levels, self.runner)
 
     @property
@@ -45,6 +48,12 @@ class Grower:
     def over(self, table: Table) -> "Grower":
         """A grower with the same means, for a table made from this one's."""
         return Grower(table, self.runner)
+
+    def alone(self) -> "Grower":
+        """One that shares this one's codes, and starts no threads."""
+        alone = copy(self)
+        alone.runner = alone.coarse_runner = INLINE
+        return alone
 
     def grow(self, recipe: Recipe, cases: Cases) -> Tree:
         quantum = weight_quantum(cases.weight.sum())
@@ -62,7 +71,7 @@ class Grower:
         threads, n_cases, n_levels = self.runner.threads, len(root.cases.row), self.store.n_levels
         small = small_size(recipe, len(n_levels))
         if threads == 1:
-            _finish(self.store, [root], recipe, settings, growth, self._finishing_runner)
+            _finish(self.store, [root], recipe, settings, growth, self.coarse_runner)
             return
         is_large = n_cases > small  # otherwise the columns are the only tasks, down to the leaves
         searches = self.store.searches(recipe.grouping, recipe.sorter, recipe.can_bound and is_large, threads)

@@ -42,9 +42,8 @@ class Lookahead:
         """The most that each node saves by testing each column first, within 1, 2, ... depth levels."""
         gain = proposals.best["gain"]
         allowed = gain != NO_SPLIT
-        savings = np.where(allowed, gain - frontier.weight[:, None] * self.feature_costs, -np.inf)[None].repeat(
-            depth, 0
-        )
+        at_once = np.where(allowed, gain - frontier.weight[:, None] * self.feature_costs, -np.inf)
+        savings = np.stack([at_once] * depth)
         searcher = LocalSearcher(self.store.cells, self.store.searches(self.grouping, None, False, 1), rules, INLINE)
         for column in allowed.any(axis=0).nonzero()[0] if depth > 1 else ():
             chosen = np.where(allowed[:, [column]], np.int32(column), np.int32(NO_COLUMN))

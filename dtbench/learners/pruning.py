@@ -1,6 +1,5 @@
 """The `prune` parameter: one choice of pruning methods for any tree learner. See docs/pruning.md."""
 
-from copy import copy
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -13,7 +12,6 @@ from sklearn.utils import check_random_state
 from dtbench.errors import InputError
 from dtbench.learners.base import Training, TreeEstimator
 from dtbench.learners.parameters import NONE, Allowed, instance, number, one_of, positive, whole
-from dtbench.parallel.runner import INLINE
 from dtbench.prune import complexity as paths
 from dtbench.prune.estimates import prune_by_description_length, prune_to_minimum_error
 from dtbench.prune.held_out import Losses, deal, held_out_losses, reduce_error, stop_where_no_better
@@ -98,14 +96,13 @@ class Pruned(TreeEstimator):
         cases, folds, root_risk = training.cases, self._folds(training), path.risk[0]
         if not (root_risk and folds.any()):
             return paths.cut_at(tree, complexity, floor)
-        total, alone = cases.weight.sum(), copy(training.grower)
-        alone.runner = INLINE  # the folds are the tasks
+        total, alone = cases.weight.sum(), training.grower.alone()  # the folds are the tasks
         prices = paths.typical_prices(path.price) / total
         tasks = [
             (self, replace(training, grower=alone), folds == fold, prices, floor / total, root_risk / total)
             for fold in range(folds.max() + 1)
         ]
-        errors, squares = np.sum(training.grower.runner.map(_fold_losses, tasks), axis=0)
+        errors, squares = np.sum(training.grower.coarse_runner.map(_fold_losses, tasks), axis=0)
         deviations = np.sqrt(np.maximum(squares - errors**2 / total, 0.0))
         self.cp_table_ = self.cp_table_.assign(xerror=errors / total, xstd=deviations / total)
         return paths.cut_at(tree, complexity, path.price[paths.within_one_standard_error(errors, deviations)])

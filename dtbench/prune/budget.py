@@ -7,6 +7,7 @@ import numpy as np
 
 from dtbench.jit import kernel
 from dtbench.parallel.runner import checkpoint
+from dtbench.prune.subtrees import risks
 from dtbench.tree.tree import Tree
 
 _ROUNDING = 1e-9
@@ -28,7 +29,7 @@ def standard_error(errors: float, weight: float) -> float:
 
 def prune_within_budget(tree: Tree, budget: float, is_empty: np.ndarray) -> Tree:
     """Subtrees that add equally few errors per leaf go together, or else pruning stops."""
-    errors, n_children = tree.weight - tree.stats.max(axis=1), tree.n_children.copy()
+    errors, n_children = risks(tree), tree.n_children.copy()
     sums, is_reached = np.empty((3, tree.n_nodes)), np.empty(tree.n_nodes, np.bool_)
     nodes = _Nodes(tree.first_child, n_children, errors, sums[0], sums[1], sums[2], is_reached)
     while budget > 0:

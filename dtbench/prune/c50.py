@@ -16,6 +16,7 @@ from dtbench.prune.confidence import Confidence
 from dtbench.prune.fusing import fuse_leaves
 from dtbench.prune.pessimistic import saves_nothing
 from dtbench.prune.raising import Method, prune_and_raise
+from dtbench.prune.subtrees import risks
 from dtbench.search.criteria import Criterion, Rules
 from dtbench.search.frontier import Cases
 from dtbench.search.groupings import one_per_level
@@ -98,7 +99,7 @@ def with_stats(tree: Tree, stats: np.ndarray) -> Tree:
 
 def leaf_errors(tree: Tree) -> np.ndarray:
     """The training errors of the leaves under each node."""
-    return tree.leaf_sums(tree.weight - tree.stats.max(axis=1))
+    return tree.leaf_sums(risks(tree))
 
 
 def size_of(tree: Tree) -> int:

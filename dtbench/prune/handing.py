@@ -20,7 +20,7 @@ _BRANCH = np.dtype(
     [("start", np.int64), ("stop", np.int64), ("size", np.int64), ("kept", np.int64), ("weight", np.float64)]
 )
 NO_ROOM = -1
-_FIRST_ROOM = 16  # times the cases; what is never used takes no memory
+_FIRST_ROOM = 6  # times the cases
 
 
 class Stack(NamedTuple):

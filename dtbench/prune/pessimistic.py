@@ -4,6 +4,7 @@ import numpy as np
 
 from dtbench.jit import kernel
 from dtbench.prune.confidence import TOLERANCE, Confidence, expected_errors, weka_confidence
+from dtbench.prune.subtrees import risks
 from dtbench.tree.tree import Tree
 
 LEEWAY = 0.1 + TOLERANCE  # the simpler tree wins unless its estimate is worse by more than this
@@ -11,7 +12,7 @@ LEEWAY = 0.1 + TOLERANCE  # the simpler tree wins unless its estimate is worse b
 
 def saves_nothing(tree: Tree, slack: float, share: float) -> np.ndarray:
     """Mark the subtrees that err as much as their root alone, give or take slack or a share of its errors."""
-    errors = tree.weight - tree.stats.max(axis=1)
+    errors = risks(tree)
     return tree.leaf_sums(errors) >= errors * (1 - share) - slack
 
 

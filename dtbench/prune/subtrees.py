@@ -3,7 +3,7 @@
 import numpy as np
 
 from dtbench.jit import kernel
-from dtbench.tree.model import likeliest
+from dtbench.tree.model import likeliest, merits
 from dtbench.tree.tree import SQUARED_ERROR, Tree
 
 
@@ -19,7 +19,7 @@ def is_regression(tree: Tree) -> bool:
 
 
 def node_labels(tree: Tree, costs: np.ndarray | None = None) -> np.ndarray:
-    return likeliest(tree.value if costs is None else tree.value @ (-costs / costs.max()))
+    return likeliest(merits(tree.value, costs))
 
 
 def child_sums(tree: Tree, amounts: np.ndarray) -> np.ndarray:

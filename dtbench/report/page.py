@@ -14,11 +14,6 @@ def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(**values)
 
 
-def page(title: str, body: str) -> str:
-    """A whole page around finished HTML, which the caller has escaped."""
-    return render("page.html", title=title, body=Markup(body))
-
-
 @cache
 def _environment() -> Environment:
     return Environment(

@@ -7,6 +7,7 @@ import numpy as np
 
 from dtbench.jit import inline, subroutine
 from dtbench.search.criteria import SUMS, WEIGHT
+from dtbench.search.stirling import exact_division_bits
 from dtbench.search.tails import log_chi_squared_tail, log_f_tail
 
 _ROUNDING = 1e-12  # a smaller share of a sum of squares is taken for zero
@@ -67,7 +68,7 @@ def _anova(tallies: np.ndarray, groups: np.ndarray, total: float) -> Verdict:
 def log_multiplier(n_levels: int, n_groups: int, ordinal: bool, floating: bool, space: np.ndarray) -> float:
     """Kass's count of the ways to form the groups. The space holds n_groups + 1 numbers."""
     if not ordinal:
-        return _log_stirling(n_levels, n_groups, space)
+        return exact_division_bits(n_levels, n_groups, space) * math.log(2)
     ways = math.lgamma(n_levels) - math.lgamma(n_groups) - math.lgamma(n_levels - n_groups + 1)  # C(c - 1, r - 1)
     if floating:  # C(c - 2, r - 2) + r C(c - 2, r - 1)
         ways += math.log((n_groups - 1.0 + n_groups * (n_levels - n_groups)) / (n_levels - 1))
@@ -78,14 +79,3 @@ def log_multiplier(n_levels: int, n_groups: int, ordinal: bool, floating: bool, 
 def log_exhaustive_multiplier(n_levels: int, ordinal: bool) -> float:
     """SPSS's count of the tests that merging down to two groups makes."""
     return math.log(n_levels * (n_levels - 1.0) / 2 * (1 if ordinal else n_levels + 1))
-
-
-@inline
-def _log_stirling(n_levels: int, n_groups: int, ways: np.ndarray) -> float:
-    """By the recurrence, in logarithms: the closed form's alternating sum cancels."""
-    for groups in range(n_groups + 1):
-        ways[groups] = 0.0 if groups else -math.inf
-    for levels in range(2, n_levels + 1):
-        for groups in range(min(levels - 1, n_groups), 1, -1):
-            ways[groups] = np.logaddexp(ways[groups - 1], ways[groups] + math.log(groups))
-    return ways[n_groups]

@@ -1,7 +1,5 @@
 """C5.0's value subsets: levels merge pair by pair, and a division pays for the bits that it takes to name."""
 
-import math
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +10,7 @@ from dtbench.search.criteria import NO_SPLIT, SUMS, WEIGHT, WEIGHT_SLACK, Rules,
 from dtbench.search.frontier import Frontier
 from dtbench.search.groupings import one_per_level
 from dtbench.search.proposals import Proposals
+from dtbench.search.stirling import division_bits, stirling_table
 from dtbench.search.tables import CountTable, Tables, table_of, tally_of
 
 FEWEST_LEVELS = 3  # a column with fewer gets a branch for each
@@ -20,7 +19,6 @@ MAX_GROUPS = 1024  # merging takes their square in time and memory; with more, "
 _ALIKE = 1e-3  # class proportions this close are the same
 _PAIR_MARGIN = 1e-4  # bits per unit of weight by which a later pair must be better
 _ROUNDING = 1e-12
-_EXACT_LEVELS = 256
 
 
 class _Space(NamedTuple):
@@ -57,30 +55,6 @@ def merged_levels(block: Block, tables: Tables, frontier: Frontier, rules: Rules
     proposals = Proposals(best, tables.codes, np.empty_like(tables.codes))
     _merge_levels(block.n_bins, tables, rules.min_weight - WEIGHT_SLACK, space, proposals)
     return proposals
-
-
-@cache
-def stirling_table() -> np.ndarray:
-    """lg S(n, k), where S counts the ways to divide n things into k groups."""
-    table = np.full((_EXACT_LEVELS + 1, _EXACT_LEVELS + 1), -np.inf)
-    table[0, 0], lg_k = 0.0, np.log2(np.arange(1, _EXACT_LEVELS + 1))
-    for n in range(1, _EXACT_LEVELS + 1):
-        table[n, 1 : n + 1] = np.logaddexp2(table[n - 1, :n], table[n - 1, 1 : n + 1] + lg_k[:n])
-    return table
-
-
-@kernel
-def division_bits(n: int, k: int, table: np.ndarray) -> float:
-    """lg S(n, k). Past the table it is the saddle-point approximation, which is good to an eighth of a bit."""
-    if n < len(table):
-        return table[n, k]
-    if k == n:
-        return 0.0
-    mean = rate = n / k
-    for _ in range(30):  # Newton's method on rate = mean · (1 - e^-rate)
-        rate -= (rate + mean * math.expm1(-rate)) / (1 - mean * math.exp(-rate))
-    nats = math.lgamma(n + 1.0) - math.lgamma(k + 1.0) + k * (rate + math.log(-math.expm1(-rate))) - n * math.log(rate)
-    return (nats - math.log(2 * math.pi * n * (1 + rate - mean)) / 2) / math.log(2)
 
 
 @kernel

@@ -1,7 +1,7 @@
 import pytest
 
 from dtbench.grow import grower, searcher
-from dtbench.search import store
+from dtbench.search import refine, store
 
 
 @pytest.fixture
@@ -14,6 +14,7 @@ def force(monkeypatch):
             grower, "SMALL_NODE_PER_SUM", {"lists": 10**6, "tables": 10**6, "bounds": 0}.get(search, 10)
         )
         monkeypatch.setattr(grower, "TINY_NODE_PER_VALUE", 2 if search == "tasks" else 0)
+        monkeypatch.setattr(refine, "_FIRST_ROOM", 8)
         if search == "tasks":
             monkeypatch.setattr(grower, "BATCH_CELLS", 500)
             for module in (grower, searcher):

@@ -5,6 +5,7 @@ import pytest
 
 from dtbench import C45Classifier, CARTClassifier, CARTRegressor
 from dtbench.data.table import encode
+from dtbench.prune import handing
 from dtbench.search import bins
 from tests.naive import trees as naive
 from tests.samples import awkward
@@ -100,8 +101,9 @@ def test_numeric_surrogates_agree_as_much_as_any_could(force, search, seed):
 @pytest.mark.parametrize("search", ["lists", "tables"])
 @pytest.mark.parametrize("pruned", [False, True])
 @pytest.mark.parametrize("seed", range(8))
-def test_c45(force, search, pruned, seed):
+def test_c45(force, monkeypatch, search, pruned, seed):
     force(search)
+    monkeypatch.setattr(handing, "_FIRST_ROOM", 1)
     n_classes = 2 + seed % 3
     X, y, w = awkward(seed, 160, n_classes, missing=0.15 * (seed % 2), weighted=seed > 3)
     (tree,) = C45Classifier(prune="pessimistic" if pruned else None).fit(X, y, w).model_.members

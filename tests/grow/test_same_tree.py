@@ -77,3 +77,21 @@ def test_memory_layout_does_not_matter(arrange):
     X = np.random.default_rng(0).normal(size=(4000, 5)).astype(np.float32)
     y = X[:, 0] * X[:, 1] > X[:, 2]
     assert CARTClassifier().fit(arrange(X), y).fingerprint() == CARTClassifier().fit(X, y).fingerprint()
+
+
+@pytest.mark.parametrize("n_columns", [1, 31, 32, 33, 70])
+def test_bounds_serve_blocks_of_any_width(force, n_columns):
+    rng = np.random.default_rng(n_columns)
+    X = rng.normal(size=(1500, n_columns)) * (rng.random((1500, n_columns)) < 0.7)
+    y = X[:, -1] + rng.normal(size=len(X)) > 0
+    expected = CARTClassifier().fit(X, y).fingerprint()
+    force("bounds")
+    assert CARTClassifier().fit(X, y).fingerprint() == expected
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 2], [3, 9, 1999], [-1, 0, 7], [5, 2000, 10**12]])
+def test_the_numbers_that_name_the_classes_do_not_matter(labels):
+    X, y, _ = awkward(4, 200, 3)
+    model = CARTClassifier(max_depth=3).fit(X, np.take(labels, y))
+    assert model.classes_.tolist() == labels
+    assert np.array_equal(model.predict_proba(X), CARTClassifier(max_depth=3).fit(X, y.astype(str)).predict_proba(X))

@@ -12,7 +12,8 @@ from dtbench.grow.recipe import NO_COLUMN
 from dtbench.prune.budget import prune_within_budget
 from dtbench.rules import from_tree, selection
 from dtbench.rules.conditions import Coding, branch_conditions
-from dtbench.search.subsets import MAX_GROUPS, division_bits, stirling_table
+from dtbench.search.stirling import division_bits, stirling_table
+from dtbench.search.subsets import MAX_GROUPS
 from tests.naive import c50 as naive
 from tests.samples import awkward
 
