@@ -19,11 +19,13 @@ from dtbench.grow.searcher import CELLS_WORTH_A_TASK, LocalSearcher, Searcher
 from dtbench.grow.splits import Splits, add_surrogates, heavier_branch, make_splits
 from dtbench.parallel.runner import INLINE, Runner
 from dtbench.search.frontier import Cases, Frontier, Moves, join_frontiers, weight_quantum
-from dtbench.search.store import Store
+from dtbench.search.searches import ListSearch
+from dtbench.search.store import Sorter, Store
 from dtbench.tree.tree import SHARE, STAY, Tree
 
 SMALL_NODE_PER_SUM = 600  # under this many cases for each number in a tally, sorted lists beat bounds
 TINY_NODE_PER_VALUE = 5  # up to this many cases for each value of a column, sorted lists beat count tables too
+_MANY_VALUES = 1500  # over all the columns that have count tables
 BATCH_CELLS = 800_000  # small nodes are finished in batches whose sorted lists stay in cache
 _BATCHES_IN_ONE_SORT = 5  # lists that are sorted already are worth keeping well past the cache's size
 SUBTREES_PER_THREAD = 1.5  # at least; more would even out the work, but each level above them costs a round of tasks
@@ -187,20 +189,23 @@ def _finish(
     """Grow to the leaves; only depth-first tasks go to the runner. Each group's nodes are all large or all small."""
     cells, n_levels, small = store.cells, store.n_levels, small_size(recipe, len(store.n_levels))
 
-    def grow(frontier: Frontier, bounded: bool, stop_at: int) -> list[Frontier]:
-        searches = store.searches(recipe.grouping, recipe.sorter, bounded, 1)
+    def grow(frontier: Frontier, sorter: Sorter | None, bounded: bool, stop_at: int) -> list[Frontier]:
+        searches = store.searches(recipe.grouping, sorter, bounded, 1)
         searcher = LocalSearcher(cells, searches, recipe.rules, INLINE)
         return grow_levels(searcher, frontier, n_levels, recipe, settings, stop_at, growth)
 
     rest, batch_size = [], BATCH_CELLS // max(len(n_levels), settings.n_classes)
     for group in groups:
-        rest += grow(group, recipe.can_bound, small) if group.start[1] > small else [group]
-    if not is_plain(recipe, n_levels):
+        rest += grow(group, recipe.sorter, recipe.can_bound, small) if group.start[1] > small else [group]
+    plain = is_plain(recipe, n_levels)
+    if rest and len(n_values := store.values_tallied):
+        # By levels, a further stage repays its Python only in place of many count tables.
+        tiny = int(TINY_NODE_PER_VALUE * n_values.mean()) if plain or n_values.sum() >= _MANY_VALUES else 0
+        rest = [each for batch in _batches(rest, batch_size) for each in grow(batch, None, False, tiny)]
+    if not plain:
         for batch in _batches(rest, batch_size):
-            grow(batch, False, 0)
+            grow(batch, ListSearch, False, 0)
         return
-    if tiny := TINY_NODE_PER_VALUE * store.values_tallied:
-        rest = [each for batch in _batches(rest, batch_size) for each in grow(batch, False, tiny)]
     if runner.threads > 1:
         batch_size = min(batch_size, sum(len(each.cases.row) for each in rest) // (2 * runner.threads))
     grow_depth_first(cells, len(n_levels), list(_batches(rest, batch_size)), recipe, settings, growth, runner)

@@ -47,10 +47,10 @@ class Store:
         return [(sorter or ListSearch)(self.cells, columns) for columns in _divide(listed, n_tasks)] + searches
 
     @property
-    def values_tallied(self) -> int:
-        """The mean number of values in the numeric columns that have count tables; 0 if none has."""
+    def values_tallied(self) -> np.ndarray:
+        """The number of values of each numeric column that has count tables."""
         blocks = self._few_valued[0] if len(self.matrix) >= _ROWS_WORTH_CODING else []
-        return int(np.concatenate([block.n_bins for block in blocks]).mean()) if blocks else 0
+        return np.concatenate([block.n_bins for block in blocks]) if blocks else self.columns[:0]
 
     def codes(self) -> dict[str, Any]:
         """The codes made so far, without the matrix."""

@@ -17,6 +17,7 @@ def force(monkeypatch):
         monkeypatch.setattr(refine, "_FIRST_ROOM", 8)
         if search == "tasks":
             monkeypatch.setattr(grower, "BATCH_CELLS", 500)
+            monkeypatch.setattr(grower, "_MANY_VALUES", 0)
             for module in (grower, searcher):
                 monkeypatch.setattr(module, "CELLS_WORTH_A_TASK", 1)
 
