@@ -19,6 +19,7 @@ _LOOPBACK = {
 }
 # Dask's default has malloc return every freed array to the system, so each level of a tree would fault its pages anew.
 _MALLOC = {"MALLOC_TRIM_THRESHOLD_": 1 << 27, "MALLOC_MMAP_THRESHOLD_": 1 << 25}
+_BATCHING_SECONDS = 0.001
 _ENVIRONMENT = "distributed.nanny.pre-spawn-environ"
 _SETTINGS = {
     "distributed.deploy.lost-worker-timeout": "1000h",  # after it, a worker that is down again is closed for good
@@ -42,6 +43,9 @@ def local_cluster(n_workers: int, **options: Any) -> Iterator[Client]:
             LocalCluster(n_workers=n_workers, **settings) as cluster,
             Client(cluster, set_as_default=False) as client,
         ):
+            # Dask holds messages back for 5 to 10 ms to send them in batches, and every level of a tree would wait.
+            for stream in (client.scheduler_comm, *cluster.scheduler.stream_comms.values()):
+                stream.interval = _BATCHING_SECONDS
             yield client
     finally:  # Dask sets the workers' variables in this process too
         for name, value in before.items():
