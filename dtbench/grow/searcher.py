@@ -1,5 +1,7 @@
 """Runs a level's searches as tasks, one for each block of columns."""
 
+import time
+from itertools import islice, pairwise
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +16,7 @@ from dtbench.search.proposals import Proposals, merge
 from dtbench.search.searches import BoundSearch, Search
 
 CELLS_WORTH_A_TASK = 300_000
+_SECONDS_WORTH_THREADS = 0.0015
 
 
 Divided = tuple[Children, Frontier, Frontier | None, Moves | None]
@@ -69,8 +72,14 @@ def refined(
 ) -> list[Proposals]:
     """`floors` are the best gains of all columns, whether these searches have them or not."""
     rough = [index for index, search in enumerate(searches) if isinstance(search, BoundSearch)]
-    tasks = [(searches[index], frontier, rules, parts[index], floors) for index in rough]
-    exact = dict(zip(rough, runner.map(BoundSearch.refine, tasks), strict=True))
+    n_runs = -(-runner.threads // max(len(rough), 1))
+    tasks = [
+        (searches[index], frontier, rules, parts[index], floors, run)
+        for index in rough
+        for run in pairwise(len(searches[index].columns) * part // n_runs for part in range(n_runs + 1))
+    ]
+    found = iter(runner.map(BoundSearch.refine, tasks))
+    exact = {index: Proposals(np.concatenate([*islice(found, n_runs)], axis=1)) for index in rough}
     return [exact.get(index, part) for index, part in enumerate(parts)]
 
 
@@ -78,13 +87,17 @@ class LocalSearcher(Searcher):
     def __init__(self, cells: Cells, searches: list[Search], rules: Rules, runner: Runner) -> None:
         self._cells, self._searches, self._rules, self._runner = cells, searches, rules, runner
         self._columns = [search.columns for search in searches]
-        self._n_columns = sum(map(len, self._columns))
+        self._n_columns, self._seconds_refining = sum(map(len, self._columns)), np.inf
 
     def propose(self, frontier: Frontier, moves: Moves | None) -> Proposals:
         runner = self._runner_for(frontier)
         self._searches, parts = propose_with(self._searches, frontier, moves, self._rules, runner)
         if any(isinstance(search, BoundSearch) for search in self._searches):
+            # How much is left to sort shows only as it is done, and changes little from level to level.
+            runner = runner if self._seconds_refining > _SECONDS_WORTH_THREADS else INLINE
+            start = time.perf_counter()
             parts = refined(self._searches, parts, frontier, self._rules, best_gains(parts), runner)
+            self._seconds_refining = time.perf_counter() - start
         return merge(parts, self._columns)
 
     def imitate(self, sides: Frontier) -> Proposals:

@@ -33,6 +33,19 @@ def _block(columns: np.ndarray, codes: np.ndarray, n_bins: np.ndarray, value: np
     return Block(columns, codes, n_bins.astype(np.int64), np.append(0, np.cumsum(n_bins + 1, dtype=np.int64)), value)
 
 
+def _room_for_codes(n_rows: int, n_columns: int) -> np.ndarray:
+    """With spare rows, so that reading BYTES_AT_ONCE from the last stays in the array."""
+    return np.empty((n_rows + BYTES_AT_ONCE // n_columns, n_columns), np.uint8)
+
+
+def join_blocks(blocks: list[Block], n_rows: int) -> Block:
+    """One block of all their numeric columns."""
+    columns, n_bins, value = map(np.concatenate, zip(*((b.columns, b.n_bins, b.value) for b in blocks), strict=True))
+    codes = _room_for_codes(n_rows, len(columns))
+    np.concatenate([block.codes[:n_rows] for block in blocks], axis=1, out=codes[:n_rows])
+    return _block(columns, codes, n_bins, value)
+
+
 def code_categories(matrix: np.ndarray, columns: np.ndarray, n_levels: np.ndarray) -> Block:
     codes = np.empty((len(matrix), len(columns)), np.uint8 if n_levels.max() <= MAX_BINS else np.uint32)
     block = _block(columns, codes, n_levels, np.empty((0, MAX_BINS)))
@@ -86,8 +99,7 @@ def _code_numbers(matrix: np.ndarray, columns: np.ndarray, edges: list[np.ndarra
     for index, (column_edges, column_values) in enumerate(zip(edges, values, strict=True)):
         padded[index, : len(column_edges)], value[index, : len(column_values)] = column_edges, column_values
     n_bins = np.array([len(each) + 1 for each in edges])
-    n_spare = BYTES_AT_ONCE // len(columns)  # rows, so that reading that many bytes from the last stays in the array
-    block = _block(columns, np.empty((len(matrix) + n_spare, len(columns)), np.uint8), n_bins, value)
+    block = _block(columns, _room_for_codes(len(matrix), len(columns)), n_bins, value)
     grid = _Grid(padded, np.zeros(len(columns)), np.zeros((len(columns), _GRID), np.uint8), np.zeros(len(columns), int))
     _lay_grid(block.n_bins, grid)
     chunk, found = np.empty(_CHUNK), np.empty(_CHUNK, np.uint32)

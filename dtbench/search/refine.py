@@ -80,8 +80,12 @@ def refine(
     logs: np.ndarray,
     at_edges: Proposals,
     floors: np.ndarray,
-) -> Proposals:
-    """Make exact every proposal that can reach its node's floor: the best gain that any column has shown."""
+    run: tuple[int, int],
+) -> np.ndarray:
+    """Make exact every proposal that can reach its node's floor: the best gain that any column has shown.
+
+    Returns the proposals of the run of the block's columns that is asked for.
+    """
     size, n_sums = frontier.sizes.max() + 1, frontier.stats.shape[1]
     space = _Space(
         np.empty(SUMS + n_sums),
@@ -97,8 +101,8 @@ def refine(
     while room:
         value, weight, target = np.empty((3, room))
         picks = _Picks(np.empty(room, np.uint32), value, weight, target, np.empty(room, np.int64), sort_space(room))
-        node, room = _refine(cells, block, tables, frontier, rules, logs, floors, node, space, picks, best)
-    return Proposals(best)
+        node, room = _refine(cells, block, tables, frontier, rules, logs, floors, run, node, space, picks, best)
+    return best[:, slice(*run)]
 
 
 @kernel
@@ -110,6 +114,7 @@ def _refine(
     rules: Rules,
     logs: np.ndarray,
     floors: np.ndarray,
+    run: tuple[int, int],
     first_node: int,
     space: _Space,
     picks: _Picks,
@@ -120,7 +125,7 @@ def _refine(
         cases, stats = cases_of(frontier, node), frontier.stats[node]
         margin = rules.tolerance * gain_scale(frontier.weight[node], stats, rules.n_classes)
         floor, wanted = floors[node] - _MARGINS_KEPT * margin, 0
-        for index in range(len(block.columns)):
+        for index in range(run[0], run[1]):
             table = table_of(tables, node, index)
             if len(table.known) == USUAL_WIDTH:
                 wanted |= _mark_bins(of_usual_width(table), block, index, rules, logs, floor, space) << index

@@ -87,7 +87,9 @@ class BoundSearch(TableSearch):
 
     cells: Cells
 
-    def refine(self, frontier: Frontier, rules: Rules, at_edges: Proposals, floors: np.ndarray) -> Proposals:
+    def refine(
+        self, frontier: Frontier, rules: Rules, at_edges: Proposals, floors: np.ndarray, run: tuple[int, int]
+    ) -> np.ndarray:
         assert self.tables is not None
         logs = logs_for(frontier, rules)
-        return refine(self.cells, self.block, self.tables, frontier, rules, logs, at_edges, floors)
+        return refine(self.cells, self.block, self.tables, frontier, rules, logs, at_edges, floors, run)

@@ -9,11 +9,21 @@ import numpy as np
 
 from dtbench.data.cells import Cells, cells_of
 from dtbench.parallel.runner import INLINE, Runner
-from dtbench.search.bins import BLOCK_COLUMNS, MAX_BINS, Block, code_categories, code_quantiles, code_values, few_values
+from dtbench.search.bins import (
+    BLOCK_COLUMNS,
+    MAX_BINS,
+    Block,
+    code_categories,
+    code_quantiles,
+    code_values,
+    few_values,
+    join_blocks,
+)
 from dtbench.search.groupings import Grouping
 from dtbench.search.searches import BoundSearch, ListSearch, Search, TableSearch
 
 _ROWS_WORTH_CODING = 2000  # in a shorter table all numeric columns go to sorted lists
+_CELLS_TALLIED_ALONE = 4_000_000  # on so few, a pass over the rows for each thread costs more than the threads save
 _CODES = ("_categorical_blocks", "_few_valued", "_many_valued_blocks")
 
 # Makes the search of some numeric columns.
@@ -86,11 +96,17 @@ class Store:
         values = dict(zip(self._numeric, (each for block in found for each in block), strict=True))
         few = np.array([each is not None for each in values.values()], bool)
         tasks = [(self.matrix, block, [values[each] for each in block]) for block in self._blocks(self._numeric[few])]
-        return self.runner.map(code_values, tasks), self._numeric[~few]
+        return self._coded(code_values, tasks), self._numeric[~few]
 
     @cached_property
     def _many_valued_blocks(self) -> list[Block]:
-        return self.runner.map(code_quantiles, [(self.matrix, block) for block in self._blocks(self._few_valued[1])])
+        return self._coded(code_quantiles, [(self.matrix, block) for block in self._blocks(self._few_valued[1])])
+
+    def _coded(self, code: Callable[..., Block], tasks: list[tuple[Any, ...]]) -> list[Block]:
+        blocks = self.runner.map(code, tasks)
+        n_columns = sum(len(block.columns) for block in blocks)
+        fit_one = n_columns <= BLOCK_COLUMNS and n_columns * len(self.matrix) <= _CELLS_TALLIED_ALONE
+        return [join_blocks(blocks, len(self.matrix))] if fit_one and len(blocks) > 1 else blocks
 
     def _blocks(self, columns: np.ndarray) -> list[np.ndarray]:
         threads = self.runner.threads
