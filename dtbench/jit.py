@@ -1,7 +1,7 @@
 """How kernels are compiled and cached.
 
 Kernels allocate nothing and count no references: their Python callers own every array. Each kernel is called with one
-signature, so it compiles once.
+signature, so it compiles once; an argument that may be None gives it a second, without the other's branches.
 """
 
 import hashlib

@@ -13,7 +13,15 @@ from dtbench.cluster.runner import ClusterRunner
 from dtbench.cluster.shard import worker_threads
 from dtbench.cluster.table import ShardedTable
 from dtbench.data.table import Table
-from dtbench.grow.grower import Grower, grow_levels, grow_subtrees, largest_subtree, small_size, subtree_batches
+from dtbench.grow.grower import (
+    Grower,
+    grow_levels,
+    grow_subtrees,
+    largest_subtree,
+    small_size,
+    sparse_size,
+    subtree_batches,
+)
 from dtbench.grow.growth import Growth, Piece
 from dtbench.grow.partition import Settings
 from dtbench.grow.recipe import Recipe
@@ -95,7 +103,7 @@ class CopiesGrower(_ClusterGrower):
         threads = sum(list(self.cluster.workers.threads.values())[: self._most_workers])
         if threads <= 1:
             return n_cases
-        return 0 if recipe.sorter else largest_subtree(n_cases, threads)
+        return 0 if recipe.sorter else max(largest_subtree(n_cases, threads), sparse_size(self.store, recipe))
 
     def _searcher(self, recipe: Recipe, settings: Settings, share: int) -> Searcher:
         return CopiesSearcher(self.store.cells, self.cluster, self._copies.divide(recipe), recipe, settings, share)

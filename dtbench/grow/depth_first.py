@@ -18,25 +18,30 @@ from dtbench.jit import inline, kernel
 from dtbench.parallel.runner import Runner, checkpoint
 from dtbench.search.criteria import Rules, clear
 from dtbench.search.frontier import Cases, Frontier, cases_between
-from dtbench.search.lists import CLOSED, Lists, divide_in_two, lists_between, sort_lists
+from dtbench.search.lists import CLOSED, Lists, divide_in_two, sort_lists
+from dtbench.search.nonzeros import Nonzeros, list_nonzeros, route_nonzeros, scan_nonzeros
 from dtbench.search.proposals import blank
 from dtbench.search.scan import ScanSpace, scan_node, scan_space
 from dtbench.search.searches import logs_for
 from dtbench.search.sorting import case_in
+from dtbench.search.store import Store
 from dtbench.tree.tree import STAY, Tests, blank_tests
 
 _CELLS_PER_CALL = 30_000_000
 _NOT_BEGUN = -1
 _EVERY_SPLIT = np.array([[2], [1], [STAY]], np.int32)  # its n_children, n_tests and fallback
 
-# An open node. Its cases are start:stop of one layer, and its children's take the same places in the other.
+# An open node. Its cases are start:stop of one layer and its entries first:end; its children's take the same places
+# in the other.
 # `child` is its place among the children made so far; for a root, the complement of its place in the frontier.
-_OPEN = np.dtype([(name, np.int64) for name in ("child", "layer", "start", "stop", "depth")])
+_OPEN = np.dtype([(name, np.int64) for name in ("child", "layer", "start", "stop", "first", "end", "depth")])
 
 
 class _Work(NamedTuple):
     cases: tuple[Cases, Cases]
-    lists: tuple[Lists, Lists]
+    columns: np.ndarray  # int32: all of them
+    entries: tuple[np.ndarray, np.ndarray]
+    first_entry: np.ndarray  # int64 per root, one longer
     stack: np.ndarray  # _OPEN
     branch: np.ndarray  # int32 per case of a node
     position: np.ndarray  # uint32 per case of a node
@@ -57,8 +62,7 @@ def is_plain(recipe: Recipe, n_levels: np.ndarray) -> bool:
 
 
 def grow_depth_first(
-    cells: Cells,
-    n_columns: int,
+    store: Store,
     batches: list[Frontier],
     recipe: Recipe,
     settings: Settings,
@@ -66,19 +70,26 @@ def grow_depth_first(
     runner: Runner,
 ) -> None:
     """Each batch of nodes is a task."""
-    tasks = [(cells, n_columns, roots, recipe, settings) for roots in batches]
+    tasks = [(store, roots, recipe, settings) for roots in batches]
     for roots, piece in zip(batches, runner.map(finish_subtrees, tasks), strict=True):
         names = np.where(piece.node < 0, roots.node.take(~piece.node, mode="clip"), piece.node + growth.n_nodes)
         growth.add(piece._replace(node=names))
 
 
-def finish_subtrees(cells: Cells, n_columns: int, roots: Frontier, recipe: Recipe, settings: Settings) -> Piece:
+def finish_subtrees(store: Store, roots: Frontier, recipe: Recipe, settings: Settings) -> Piece:
     """The piece names its nodes as _OPEN does."""
     n_cases, n_sums, largest = len(roots.cases.row), roots.stats.shape[1], roots.sizes.max()
-    lists = sort_lists(cells, np.arange(n_columns, dtype=np.int32), roots)
+    cells, n_columns, nonzeros = store.cells, len(store.n_levels), None
+    columns = np.arange(n_columns, dtype=np.int32)
+    if store.nonzeros_per_row:
+        nonzeros, entries, first_entry = list_nonzeros(cells, n_columns, roots, store.nonzeros_per_row)
+    else:
+        entries, first_entry = sort_lists(cells, columns, roots).entries, roots.start * n_columns
     work = _Work(
         (Cases(*map(np.copy, roots.cases)), Cases(*map(np.empty_like, roots.cases))),
-        (lists, Lists(lists.columns, np.empty_like(lists.entries))),
+        columns,
+        (entries, np.empty_like(entries)),
+        first_entry,
         np.empty(roots.n_nodes + largest, _OPEN),
         np.empty(largest, np.int32),
         np.empty(largest, np.uint32),
@@ -89,12 +100,10 @@ def finish_subtrees(cells: Cells, n_columns: int, roots: Frontier, recipe: Recip
     made = _Made(
         np.empty(n_cases, np.int64), blank_tests(n_cases, 2 * n_cases), Children(weight, stats, size, weight[:0])
     )
-    height, count, logs = _NOT_BEGUN, 0, logs_for(roots, recipe.rules)
+    height, count, logs, choice = _NOT_BEGUN, 0, logs_for(roots, recipe.rules), cast(LargestGain, recipe.choose)
     while height:
         checkpoint()
-        height, count = _grow(
-            cells, roots, recipe.rules, cast(LargestGain, recipe.choose), settings, logs, work, made, height, count
-        )
+        height, count = _grow(cells, nonzeros, roots, recipe.rules, choice, settings, logs, work, made, height, count)
     lengths = count, count, count, count + 1, 2 * count, 2 * count
     tests = Tests._make([each[:length].copy() for each, length in zip(made.tests, lengths, strict=True)])
     alike = _EVERY_SPLIT.repeat(count, axis=1)
@@ -106,6 +115,7 @@ def finish_subtrees(cells: Cells, n_columns: int, roots: Frontier, recipe: Recip
 @kernel
 def _grow(
     cells: Cells,
+    nonzeros: Nonzeros | None,
     roots: Frontier,
     rules: Rules,
     choice: LargestGain,
@@ -120,48 +130,70 @@ def _grow(
     if height == _NOT_BEGUN:
         height = len(roots.node)
         for root in range(height):
-            _push(work.stack[root], ~root, 0, roots.start[root], roots.start[root + 1], roots.depth[root])
+            spans = roots.start[root], roots.start[root + 1], work.first_entry[root], work.first_entry[root + 1]
+            _push(work.stack[root], ~root, 0, spans, roots.depth[root])
     effort = 0
     while height and effort < _CELLS_PER_CALL:
         height -= 1
         node = work.stack[height]
         cases = cases_between(work.cases[node.layer], node.start, node.stop)
-        lists = lists_between(work.lists[node.layer], node.start, node.stop)
+        entries, size = window(work.entries[node.layer], node.first, node.end - node.first), len(cases.row)
         weight = roots.weight[~node.child] if node.child < 0 else made.children.weight[node.child]
         stats = roots.stats[~node.child] if node.child < 0 else made.children.stats[node.child]
-        effort += len(lists.entries)
-        scan_node(cells, lists, cases, stats, rules, logs, work.scan, work.best)
-        column, size = largest_gain(work.best, weight, stats, rules, choice), len(cases.row)
-        if column != NO_COLUMN:
-            made.parent[n_made] = node.child
-            put_threshold(made.tests, n_made, column, work.best[column])
-            _route_along(window(lists.entries, column * size, size), cases.weight, work.best[column].left, work.branch)
-            height = _divide(cases, lists, height, made.children, 2 * n_made, settings, work)
-            n_made += 1
+        effort += len(entries) + size
+        if nonzeros is None:
+            scan_node(cells, Lists(work.columns, entries), cases, stats, rules, logs, work.scan, work.best)
+            n_lists = len(work.columns)
+        else:
+            n_lists = scan_nonzeros(nonzeros, entries, cases, stats, rules, logs, work.scan, work.best)
+        winner = largest_gain(window(work.best, 0, n_lists), weight, stats, rules, choice)
+        if winner == NO_COLUMN:
+            continue
+        proposal, branches = work.best[winner], window(work.branch, 0, size)
+        if nonzeros is None:
+            column = winner
+            n_right = len(work.columns) * _route_along(window(entries, column * size, size), cases, proposal, branches)
+        else:
+            column, n_right = route_nonzeros(nonzeros, entries, winner, proposal.threshold, branches)
+        made.parent[n_made] = node.child
+        put_threshold(made.tests, n_made, column, proposal)
+        height = _divide(cases, entries, n_right, height, made.children, 2 * n_made, settings, work)
+        n_made += 1
     return height, n_made
 
 
 @inline
 def _divide(
-    cases: Cases, lists: Lists, height: int, children: Children, first: int, settings: Settings, work: _Work
+    cases: Cases,
+    entries: np.ndarray,
+    n_right: int,
+    height: int,
+    children: Children,
+    first: int,
+    settings: Settings,
+    work: _Work,
 ) -> int:
-    """Put the open children of the node at this height in its place. Returns the stack's new height."""
+    """Put the open children of the node at this height in its place. Returns the stack's new height.
+
+    n_right of its entries go right. A child without any has only zeros, and cannot be split.
+    """
     node, branches, positions = work.stack[height], window(work.branch, 0, len(cases.row)), work.position
     layer, start, stop, depth = 1 - node.layer, node.start, node.stop, node.depth
+    first_entry, middle_entry, end = node.first, node.end - n_right, node.end
     for child in range(first, first + 2):
         children.weight[child] = 0.0
         clear(children.stats[child])
     summarise_two(cases, branches, settings.n_classes, positions, children, first)
     middle, left, right = start + children.size[first], CLOSED, CLOSED
     left_depth, right_depth = depth_of(children, first, depth, settings), depth_of(children, first + 1, depth, settings)
-    if is_open(children, first + 1, right_depth, settings):
-        _push(work.stack[height], first + 1, layer, middle, stop, right_depth)
-        height, right = height + 1, middle * len(lists.columns)
-    if is_open(children, first, left_depth, settings):
-        _push(work.stack[height], first, layer, start, middle, left_depth)
-        height, left = height + 1, start * len(lists.columns)
+    if middle_entry < end and is_open(children, first + 1, right_depth, settings):
+        _push(work.stack[height], first + 1, layer, (middle, stop, middle_entry, end), right_depth)
+        height, right = height + 1, middle_entry
+    if first_entry < middle_entry and is_open(children, first, left_depth, settings):
+        _push(work.stack[height], first, layer, (start, middle, first_entry, middle_entry), left_depth)
+        height, left = height + 1, first_entry
     if left != CLOSED or right != CLOSED:
-        divide_in_two(lists.entries, branches, positions, left, right, work.lists[layer].entries)
+        divide_in_two(entries, branches, positions, left, right, work.entries[layer])
         moved = work.cases[layer]
         for case in range(len(branches)):
             put_case(moved, choose(branches[case], middle, start) + positions[case], cases, case, cases.weight[case])
@@ -169,15 +201,18 @@ def _divide(
 
 
 @inline
-def _push(node: Any, child: int, layer: int, start: int, stop: int, depth: int) -> None:
-    node.child, node.layer, node.start, node.stop, node.depth = child, layer, start, stop, depth
+def _push(node: Any, child: int, layer: int, spans: tuple[int, int, int, int], depth: int) -> None:
+    node.child, node.layer, node.depth = child, layer, depth
+    node.start, node.stop, node.first, node.end = spans
 
 
 @inline
-def _route_along(entries: np.ndarray, weight: np.ndarray, left_weight: float, branches: np.ndarray) -> None:
-    """By the winning column's list, without a look at the cells. Weights add up exactly."""
-    passed = 0.0
+def _route_along(entries: np.ndarray, cases: Cases, proposal: Any, branches: np.ndarray) -> int:
+    """By the winning column's list, without a look at the cells: weights add up exactly. Returns how many go right."""
+    passed, left_weight, n_right = 0.0, proposal.left, 0
     for index in range(len(entries)):
         case = case_in(entries[index])
         branches[case] = passed >= left_weight
-        passed += weight[case]
+        n_right += passed >= left_weight
+        passed += cases.weight[case]
+    return n_right

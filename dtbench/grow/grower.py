@@ -1,7 +1,7 @@
 """The one grower.
 
-It grows the top of a tree level by level, with blocks of columns as tasks, and then whole subtrees as tasks. Which
-search a node gets depends only on its size, and weights add up exactly, so the tree does not depend on the runner.
+It grows the top of a tree level by level, with blocks of columns as tasks, and then whole subtrees as tasks. Every
+search is exact, and weights add up exactly, so the tree does not depend on the runner.
 """
 
 from collections.abc import Iterator
@@ -27,6 +27,8 @@ SMALL_NODE_PER_SUM = 600  # under this many cases for each number in a tally, so
 TINY_NODE_PER_VALUE = 5  # up to this many cases for each value of a column, sorted lists beat count tables too
 _MANY_VALUES = 1500  # over all the columns that have count tables
 BATCH_CELLS = 800_000  # small nodes are finished in batches whose sorted lists stay in cache
+BATCH_NONZEROS = 3_200_000  # the most in lists without zeros, which cost about 60 bytes each
+_VERY_SPARSE = 1 / 16  # with a larger share of nonzeros, bins beat such lists on ever smaller nodes
 _BATCHES_IN_ONE_SORT = 5  # lists that are sorted already are worth keeping well past the cache's size
 SUBTREES_PER_THREAD = 1.5  # at least; more would even out the work, but each level above them costs a round of tasks
 
@@ -71,8 +73,9 @@ class Grower:
     def grow_below(self, root: Frontier, recipe: Recipe, settings: Settings, growth: Growth) -> None:
         """Share the work out among the runner's threads."""
         threads, n_cases, n_levels = self.runner.threads, len(root.cases.row), self.store.n_levels
-        small = small_size(recipe, len(n_levels))
-        if threads == 1:
+        sparse = sparse_size(self.store, recipe)
+        small = sparse or small_size(recipe, len(n_levels))
+        if threads == 1 or n_cases <= sparse:
             _finish(self.store, [root], recipe, settings, growth, self.coarse_runner)
             return
         is_large = n_cases > small  # otherwise the columns are the only tasks, down to the leaves
@@ -144,6 +147,14 @@ def small_size(recipe: Recipe, n_columns: int) -> int:
     return by_tally if recipe.can_bound else max(1, _BATCHES_IN_ONE_SORT * BATCH_CELLS // n_columns)
 
 
+def sparse_size(store: Store, recipe: Recipe) -> int:
+    """The most cases of a node that is finished on lists without the zeros; 0 if none is."""
+    if not (is_plain(recipe, store.n_levels) and store.nonzeros_per_row):
+        return 0
+    fullness = max(1.0, store.nonzeros_per_row / len(store.n_levels) / _VERY_SPARSE)
+    return int(BATCH_NONZEROS / fullness**2 / max(store.nonzeros_per_row, recipe.rules.n_classes / 4))
+
+
 def largest_subtree(n_cases: int, threads: int) -> int:
     """The most cases of a node whose whole subtree is one task."""
     return max(1, int(n_cases / (threads * SUBTREES_PER_THREAD)))
@@ -176,7 +187,7 @@ def grow_subtrees(store: Store, roots: Frontier, recipe: Recipe, settings: Setti
     """One task: these nodes' whole subtrees."""
     growth = Growth()
     roots = roots._replace(node=~roots.node)
-    is_large = roots.sizes > small_size(recipe, len(store.n_levels))
+    is_large = roots.sizes > (sparse_size(store, recipe) or small_size(recipe, len(store.n_levels)))
     mixed = is_large.any() and not is_large.all()
     groups = [roots.take(is_large.nonzero()[0]), roots.take((~is_large).nonzero()[0])] if mixed else [roots]
     _finish(store, groups, recipe, settings, growth, INLINE)
@@ -187,18 +198,19 @@ def _finish(
     store: Store, groups: list[Frontier], recipe: Recipe, settings: Settings, growth: Growth, runner: Runner
 ) -> None:
     """Grow to the leaves; only depth-first tasks go to the runner. Each group's nodes are all large or all small."""
-    cells, n_levels, small = store.cells, store.n_levels, small_size(recipe, len(store.n_levels))
+    cells, n_levels, sparse = store.cells, store.n_levels, sparse_size(store, recipe)
+    small = sparse or small_size(recipe, len(n_levels))
 
     def grow(frontier: Frontier, sorter: Sorter | None, bounded: bool, stop_at: int) -> list[Frontier]:
         searches = store.searches(recipe.grouping, sorter, bounded, 1)
         searcher = LocalSearcher(cells, searches, recipe.rules, INLINE)
         return grow_levels(searcher, frontier, n_levels, recipe, settings, stop_at, growth)
 
-    rest, batch_size = [], BATCH_CELLS // max(len(n_levels), settings.n_classes)
+    rest, batch_size = [], sparse or BATCH_CELLS // max(len(n_levels), settings.n_classes)
     for group in groups:
         rest += grow(group, recipe.sorter, recipe.can_bound, small) if group.start[1] > small else [group]
     plain = is_plain(recipe, n_levels)
-    if rest and len(n_values := store.values_tallied):
+    if rest and not sparse and len(n_values := store.values_tallied):
         # By levels, a further stage repays its Python only in place of many count tables.
         tiny = int(TINY_NODE_PER_VALUE * n_values.mean()) if plain or n_values.sum() >= _MANY_VALUES else 0
         rest = [each for batch in _batches(rest, batch_size) for each in grow(batch, None, False, tiny)]
@@ -208,4 +220,4 @@ def _finish(
         return
     if runner.threads > 1:
         batch_size = min(batch_size, sum(len(each.cases.row) for each in rest) // (2 * runner.threads))
-    grow_depth_first(cells, len(n_levels), list(_batches(rest, batch_size)), recipe, settings, growth, runner)
+    grow_depth_first(store, list(_batches(rest, batch_size)), recipe, settings, growth, runner)

@@ -78,12 +78,16 @@ def scan_node(
     logs: np.ndarray,
     space: ScanSpace,
     best: np.ndarray,
-) -> None:
-    """Fill in one node's proposals. Without Rules.each_column, only those that beat all before them."""
+    to_beat: float = NO_SPLIT,
+) -> float:
+    """Fill in one node's proposals. Without Rules.each_column, only those that beat all before them.
+
+    Returns what a later column would have to beat.
+    """
     width, size = _label_cases(rules, cases, stats, space), len(cases.row)
     whole = space.tallies[0, :width]
     margin = rules.tolerance * gain_scale(whole[WEIGHT], stats, rules.n_classes)
-    to_beat, perfect = NO_SPLIT, impurity(rules, whole, logs)
+    perfect = impurity(rules, whole, logs)
     for index in range(len(lists.columns)):
         proposal = best[index]
         proposal.gain = NO_SPLIT
@@ -120,6 +124,7 @@ def scan_node(
         if rules.each_column:
             least, greatest = cases.row[case_in(entries[0])], cases.row[case_in(entries[n_known - 1])]
             proposal.spread = cell_at(cells, greatest, column) - cell_at(cells, least, column)
+    return to_beat
 
 
 @inline

@@ -24,6 +24,9 @@ from dtbench.search.searches import BoundSearch, ListSearch, Search, TableSearch
 
 _ROWS_WORTH_CODING = 2000  # in a shorter table all numeric columns go to sorted lists
 _CELLS_TALLIED_ALONE = 4_000_000  # on so few, a pass over the rows for each thread costs more than the threads save
+_CELLS_WORTH_SAMPLING = 20_000
+_SAMPLE_PLACES = np.arange(64) * (5**0.5 - 1) / 2 % 1  # spread evenly, yet in step with no cycle in the rows
+_MOST_NONZERO = 0.25  # as a share of the cells, in a table that counts as sparse
 _CODES = ("_categorical_blocks", "_few_valued", "_many_valued_blocks")
 
 # Makes the search of some numeric columns.
@@ -61,6 +64,15 @@ class Store:
         """The number of values of each numeric column that has count tables."""
         blocks = self._few_valued[0] if len(self.matrix) >= _ROWS_WORTH_CODING else []
         return np.concatenate([block.n_bins for block in blocks]) if blocks else self.columns[:0]
+
+    @cached_property
+    def nonzeros_per_row(self) -> float:
+        """Judged from a sample; 0 unless the table is large, and sparse enough for lists to leave the zeros out."""
+        if self.matrix.size < _CELLS_WORTH_SAMPLING:
+            return 0.0
+        sample = self.matrix[(_SAMPLE_PLACES * len(self.matrix)).astype(np.intp)]
+        per_row = np.count_nonzero(sample) / len(sample)
+        return max(per_row, 1.0) if per_row <= _MOST_NONZERO * self.matrix.shape[1] else 0.0
 
     def codes(self) -> dict[str, Any]:
         """The codes made so far, without the matrix."""

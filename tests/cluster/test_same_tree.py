@@ -61,6 +61,17 @@ def test_every_learner_grows_one_tree_everywhere(client, only, monkeypatch, spec
     assert len(set(prints.values())) == 1, prints
 
 
+@pytest.mark.parametrize("kind", [CARTClassifier, CARTRegressor])
+@pytest.mark.parametrize("batch", [5000, grower.BATCH_NONZEROS])
+def test_a_mostly_zero_table_grows_one_tree_everywhere(client, monkeypatch, kind, batch):
+    X, y = noisy(8000)
+    X, y = X * (X.abs() > 1.8), y.astype(int)
+    expected = kind(n_jobs=1).fit(X, y).fingerprint()
+    monkeypatch.setattr(grower, "BATCH_NONZEROS", batch)
+    assert kind().fit(X, y, client=client).fingerprint() == expected
+    assert kind().fit(*in_partitions(X, y), client=client).fingerprint() == expected
+
+
 @pytest.mark.parametrize(("seed", "missing"), [(1, 0.0), (3, 0.1)])
 def test_subtrees_are_raised_on_the_workers_as_in_memory(client, monkeypatch, seed, missing):
     X, y, _ = awkward(seed, 150, 2, missing)

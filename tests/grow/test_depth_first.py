@@ -5,7 +5,8 @@ import pytest
 from sklearn.base import clone
 
 from dtbench import CARTClassifier, CARTRegressor
-from dtbench.grow import grower
+from dtbench.grow import depth_first, grower
+from dtbench.search.store import Store
 
 SETTINGS = [
     {},
@@ -63,3 +64,67 @@ def test_a_chain_that_takes_several_calls(monkeypatch):
     rows = np.arange(1900.0)
     tree = assert_same_as_by_levels(monkeypatch, CARTClassifier(), np.tile(rows[:, None], 40), rows % 2)
     assert tree.depths().max() == len(rows) - 1
+
+
+def mostly_zero(seed, n_rows, n_classes, n_columns=30):
+    """Columns of either sign, of one sign, of counts and of nothing; one is full, and one is repeated."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, n_columns)) * (rng.random((n_rows, n_columns)) < 0.08)
+    X[:, :4], X[:, 4:8], X[:, 8:12], X[:, 12] = abs(X[:, :4]), -abs(X[:, 4:8]), X[:, 8:12].round(), 0
+    X[: n_rows // 2, 13], X[:, 14] = rng.choice([-1, 1], n_rows // 2), X[:, 0]
+    score = X @ rng.normal(size=n_columns) + rng.normal(size=n_rows)
+    return X, score.argsort().argsort() * n_classes // n_rows if n_classes else score.round(1)
+
+
+@pytest.fixture
+def without_zeros(monkeypatch):
+    """Fails a test in which no list left out its zeros."""
+    calls, list_nonzeros = [], depth_first.list_nonzeros
+    monkeypatch.setattr(depth_first, "list_nonzeros", lambda *given: calls.append(1) or list_nonzeros(*given))
+    yield
+    assert calls
+
+
+@pytest.mark.parametrize("settings", [*SETTINGS, {"min_samples_leaf": 30}], ids=str)
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"), [("gini", 2), ("entropy", 2), ("gini", 9), ("entropy", 9), ("", 0)]
+)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_every_setting_without_zeros(monkeypatch, without_zeros, settings, criterion, n_classes, weighted):
+    X, y = mostly_zero(n_classes, 1500, n_classes)
+    weights = np.random.default_rng(0).choice([0, 1e-30, 0.3, 1, 2.7], len(y)) if weighted else None
+    learner = CARTClassifier(criterion=criterion, **settings) if n_classes else CARTRegressor(**settings)
+    assert assert_same_as_by_levels(monkeypatch, learner, X, y, weights).n_leaves > 5
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda X, y: (np.asfortranarray(X, np.float32), y),
+        lambda X, y: (X, y + 1e9),
+        lambda X, y: (np.sign(X) * 5e-324, y),
+        lambda X, y: (X * (np.arange(len(X)) < 3)[:, None], y),
+    ],
+    ids=["by columns", "far from zero", "next to zero", "three rows"],
+)
+def test_odd_tables_without_zeros(monkeypatch, without_zeros, change):
+    assert assert_same_as_by_levels(monkeypatch, CARTRegressor(), *change(*mostly_zero(2, 900, 0))).n_leaves > 2
+
+
+def test_far_more_nonzeros_than_the_sample_showed(monkeypatch, without_zeros):
+    monkeypatch.setattr(Store, "nonzeros_per_row", 1.0)
+    assert_same_as_by_levels(monkeypatch, CARTClassifier(), *numbers(3, 700, 3))
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+@pytest.mark.parametrize("batch", [20_000, 10_000_000])
+def test_subtrees_without_zeros_below_bounds_and_tables(monkeypatch, without_zeros, batch, n_jobs):
+    monkeypatch.setattr(grower, "BATCH_NONZEROS", batch)
+    assert_same_as_by_levels(monkeypatch, CARTClassifier(n_jobs=n_jobs), *mostly_zero(1, 20_000, 3))
+
+
+@pytest.mark.parametrize("cycle", [2, 7, 24, 100])
+def test_a_cycle_of_zero_rows_does_not_make_a_table_sparse(cycle):
+    X = np.ones((64 * 61 * cycle, 6), np.float32)
+    X[::cycle] = 0
+    assert Store(X, np.full(6, -1)).nonzeros_per_row == 0
