@@ -11,6 +11,7 @@ from numba.np.arrayobj import populate_array
 
 LOOK_AHEAD = 40  # rows: far enough ahead for memory to answer before they are reached
 BYTES_AT_ONCE = 32
+SMALL_TABLE = 256
 
 
 @intrinsic
@@ -39,6 +40,29 @@ def choose(_typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
         return chosen
 
     return numba.int64(numba.boolean, numba.int64, numba.int64), generate
+
+
+@intrinsic
+def add_exactly(_typing: Any, total: Any, amount: Any) -> Any:
+    """total + amount, for sums of weights. No order rounds those, so the compiler may add several at once."""
+
+    def generate(_context: Any, builder: Any, _types: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments, flags=("reassoc",))
+
+    return numba.float64(numba.float64, numba.float64), generate
+
+
+@intrinsic
+def small_table(_typing: Any) -> Any:
+    """SMALL_TABLE unfilled int32, which last until the caller returns."""
+
+    def generate(context: Any, builder: Any, types: Any, _arguments: Any) -> Any:
+        table = context.make_array(types.return_type)(context, builder)
+        data = cgutils.alloca_once(builder, cgutils.int32_t, SMALL_TABLE)
+        populate_array(table, data, [cgutils.intp_t(SMALL_TABLE)], [cgutils.intp_t(4)], 4, None)
+        return table._getvalue()
+
+    return numba.int32[::1](), generate
 
 
 @intrinsic

@@ -151,7 +151,7 @@ def main() -> None:
             + "|"
         )
         alone = {}
-        for name, job, rounds in (("One full tree", fit, 5), ("10 folds", folds, 2)):
+        for name, job, rounds in (("One full tree", fit, 11), ("10 folds", folds, 3)):
             single, double, threads = side_by_side([partial(job, client=each) for each in (one, two, None)], rounds)
             alone[job], ratios = single, f"{single / double:.2f} | {double / threads:.2f}"
             print(f"| {name} | {single:.2f} s | {double:.2f} s | {threads:.2f} s | {ratios} |", flush=True)

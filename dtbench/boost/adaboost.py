@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtbench.errors import notify
+from dtbench.intrinsics import add_exactly
 from dtbench.jit import kernel
 from dtbench.parallel.runner import checkpoint
 from dtbench.search.frontier import Cases, quantise, weight_quantum
@@ -56,7 +57,7 @@ def _mark_errors(cases: Cases, labels: np.ndarray, is_wrong: np.ndarray) -> floa
     for case in range(len(is_wrong)):
         is_wrong[case] = labels[cases.row[case]] != np.int32(cases.target[case])
     for case in range(len(is_wrong)):  # apart, so that neither loop has a branch to guess
-        wrong_weight += cases.weight[case] * is_wrong[case]
+        wrong_weight = add_exactly(wrong_weight, cases.weight[case] * is_wrong[case])
     return wrong_weight
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from dtbench.data.cells import Cells
 from dtbench.grow.recipe import Limits
 from dtbench.grow.splits import Splits
-from dtbench.intrinsics import choose
+from dtbench.intrinsics import add_exactly, choose
 from dtbench.jit import inline, kernel
 from dtbench.search.criteria import WEIGHT_SLACK
 from dtbench.search.frontier import NO_MOVES, Cases, Frontier, Moves, cases_of, quantise
@@ -125,8 +125,8 @@ def summarise_two(
         for case in range(len(branches)):
             weight, target = cases.weight[case], cases.target[case]
             on_right = weight * branches[case]
-            total, second = total + weight, second + weight * target
-            right, right_second = right + on_right, right_second + on_right * target
+            total, second = add_exactly(total, weight), add_exactly(second, weight * target)
+            right, right_second = add_exactly(right, on_right), add_exactly(right_second, on_right * target)
         weights[0], weights[1], stats[0, 1], stats[1, 1] = total - right, right, second - right_second, right_second
         stats[0, 0], stats[1, 0] = weights[0] - stats[0, 1], right - right_second
         return
@@ -200,14 +200,15 @@ def is_open(children: Children, child: int, depth: int, settings: Settings) -> b
 def _summarise_root(cases: Cases, settings: Settings, root: Children) -> tuple[int, bool]:
     """Returns the depth that it counts as, and whether it is open."""
     weight, second = 0.0, 0.0
-    for case in range(len(cases.row)):
-        if settings.n_classes == 2:
-            second += cases.weight[case] * cases.target[case]
-        else:
-            _count(root.stats[0], settings.n_classes, weight, cases.target[case], cases.weight[case])
-        weight += cases.weight[case]
     if settings.n_classes == 2:
+        for case in range(len(cases.row)):
+            weight = add_exactly(weight, cases.weight[case])
+            second = add_exactly(second, cases.weight[case] * cases.target[case])
         root.stats[0, 0], root.stats[0, 1] = weight - second, second
+    else:
+        for case in range(len(cases.row)):
+            _count(root.stats[0], settings.n_classes, weight, cases.target[case], cases.weight[case])
+            weight += cases.weight[case]
     root.weight[0] = weight
     depth = depth_of(root, 0, -1, settings)
     return depth, is_open(root, 0, depth, settings)

@@ -6,7 +6,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from dtbench.intrinsics import window
-from dtbench.jit import inline, kernel, view
+from dtbench.jit import inline, kernel, subroutine, view
 from dtbench.search.bins import Block, send_for_codes
 from dtbench.search.criteria import ROWS, SUMS, USUAL_WIDTH, WEIGHT, Rules, add, clear
 from dtbench.search.frontier import NO_MOVES, Cases, Frontier, Moves, cases_of, number_classes
@@ -157,8 +157,9 @@ def _tally(
                 next_tally += (n_present + 2) * width
 
 
-@inline
+@subroutine
 def _count_cases(block: Block, cases: Cases, stats: np.ndarray, rules: Rules, step: int, space: _Space) -> None:
+    """Apart from its caller, its loops have the registers to themselves."""
     if rules.n_classes == 2 and step == 2 and rules.min_rows == 0:  # each class is its own slot
         _count_classes(block.codes, block.first_bin, cases, None, 2, space.counts)
     elif rules.n_classes:

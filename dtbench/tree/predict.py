@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtbench.data.cells import Cells, cell_at, cell_in_turn, cells_of
-from dtbench.intrinsics import choose, window
+from dtbench.intrinsics import SMALL_TABLE, choose, small_table, window
 from dtbench.jit import inline, kernel, subroutine
 from dtbench.parallel.runner import INLINE, Runner
 from dtbench.tree.tree import SHARE, STAY, UNANSWERED, Tree, answer
@@ -96,11 +96,17 @@ def route_rows(tree: Any, node: int, cells: Cells, rows: np.ndarray, branches: n
         for case in range(len(rows)):
             cell = cell_in_turn(cells, rows, case, column)
             branches[case] = choose(np.isnan(cell), UNANSWERED, cell > threshold)
-    elif tests.key[first + n_keys - 1] == n_keys - 1:  # every level up to the last is listed, as is usual
-        by_level = window(tests.branch, first, n_keys)
+    elif tests.key[first + n_keys - 1] < max(n_keys, min(SMALL_TABLE, 8 * len(rows))):
+        by_level, n_levels = window(tests.branch, first, n_keys), np.int64(tests.key[first + n_keys - 1]) + 1
+        if n_keys < n_levels:  # spread out, the listed levels need no search
+            by_level = small_table()
+            for level in range(n_levels):
+                by_level[level] = UNANSWERED
+            for place in range(first, first + n_keys):
+                by_level[np.uint32(tests.key[place])] = tests.branch[place]
         for case in range(len(rows)):
             cell = cell_in_turn(cells, rows, case, column)
-            branches[case] = by_level[np.uint32(cell)] if cell < n_keys else UNANSWERED
+            branches[case] = by_level[np.uint32(cell)] if cell < n_levels else UNANSWERED
     else:
         for case in range(len(rows)):
             branches[case] = answer(tests, test, cell_in_turn(cells, rows, case, column))
