@@ -24,7 +24,6 @@ from dtbench.search.proposals import blank
 from dtbench.search.scan import ScanSpace, scan_node, scan_space
 from dtbench.search.searches import logs_for
 from dtbench.search.sorting import case_in
-from dtbench.search.store import Store
 from dtbench.tree.tree import STAY, Tests, blank_tests
 
 _CELLS_PER_CALL = 30_000_000
@@ -32,8 +31,8 @@ _NOT_BEGUN = -1
 _EVERY_SPLIT = np.array([[2], [1], [STAY]], np.int32)  # its n_children, n_tests and fallback
 
 # An open node. Its cases are start:stop of one layer and its entries first:end; its children's take the same places
-# in the other.
-# `child` is its place among the children made so far; for a root, the complement of its place in the frontier.
+# in the other. `child` is its place among the children made so far; for a root, the complement of its place in the
+# frontier.
 _OPEN = np.dtype([(name, np.int64) for name in ("child", "layer", "start", "stop", "first", "end", "depth")])
 
 
@@ -62,27 +61,30 @@ def is_plain(recipe: Recipe, n_levels: np.ndarray) -> bool:
 
 
 def grow_depth_first(
-    store: Store,
+    cells: Cells,
+    n_columns: int,
+    nonzeros_per_row: float,
     batches: list[Frontier],
     recipe: Recipe,
     settings: Settings,
     growth: Growth,
     runner: Runner,
 ) -> None:
-    """Each batch of nodes is a task."""
-    tasks = [(store, roots, recipe, settings) for roots in batches]
+    """Each batch of nodes is a task. Unless nonzeros_per_row is 0, the lists leave out the zeros."""
+    tasks = [(cells, n_columns, nonzeros_per_row, roots, recipe, settings) for roots in batches]
     for roots, piece in zip(batches, runner.map(finish_subtrees, tasks), strict=True):
         names = np.where(piece.node < 0, roots.node.take(~piece.node, mode="clip"), piece.node + growth.n_nodes)
         growth.add(piece._replace(node=names))
 
 
-def finish_subtrees(store: Store, roots: Frontier, recipe: Recipe, settings: Settings) -> Piece:
+def finish_subtrees(
+    cells: Cells, n_columns: int, nonzeros_per_row: float, roots: Frontier, recipe: Recipe, settings: Settings
+) -> Piece:
     """The piece names its nodes as _OPEN does."""
     n_cases, n_sums, largest = len(roots.cases.row), roots.stats.shape[1], roots.sizes.max()
-    cells, n_columns, nonzeros = store.cells, len(store.n_levels), None
-    columns = np.arange(n_columns, dtype=np.int32)
-    if store.nonzeros_per_row:
-        nonzeros, entries, first_entry = list_nonzeros(cells, n_columns, roots, store.nonzeros_per_row)
+    columns, nonzeros = np.arange(n_columns, dtype=np.int32), None
+    if nonzeros_per_row:
+        nonzeros, entries, first_entry = list_nonzeros(cells, n_columns, roots, nonzeros_per_row)
     else:
         entries, first_entry = sort_lists(cells, columns, roots).entries, roots.start * n_columns
     work = _Work(

@@ -29,6 +29,8 @@ _MANY_VALUES = 1500  # over all the columns that have count tables
 BATCH_CELLS = 800_000  # small nodes are finished in batches whose sorted lists stay in cache
 BATCH_NONZEROS = 3_200_000  # the most in lists without zeros, which cost about 60 bytes each
 _VERY_SPARSE = 1 / 16  # with a larger share of nonzeros, bins beat such lists on ever smaller nodes
+_LEAST_SPARSE_DEPTH = 8  # such lists are made anew for each tree, while bins serve all the rounds of boosting
+_MOST_SPARSE_CLASSES = 100  # each such list costs a pass over the classes, however short it is
 _BATCHES_IN_ONE_SORT = 5  # lists that are sorted already are worth keeping well past the cache's size
 SUBTREES_PER_THREAD = 1.5  # at least; more would even out the work, but each level above them costs a round of tasks
 
@@ -149,7 +151,8 @@ def small_size(recipe: Recipe, n_columns: int) -> int:
 
 def sparse_size(store: Store, recipe: Recipe) -> int:
     """The most cases of a node that is finished on lists without the zeros; 0 if none is."""
-    if not (is_plain(recipe, store.n_levels) and store.nonzeros_per_row):
+    repays = recipe.limits.max_depth >= _LEAST_SPARSE_DEPTH and recipe.rules.n_classes <= _MOST_SPARSE_CLASSES
+    if not (repays and is_plain(recipe, store.n_levels) and store.nonzeros_per_row):
         return 0
     fullness = max(1.0, store.nonzeros_per_row / len(store.n_levels) / _VERY_SPARSE)
     return int(BATCH_NONZEROS / fullness**2 / max(store.nonzeros_per_row, recipe.rules.n_classes / 4))
@@ -220,4 +223,5 @@ def _finish(
         return
     if runner.threads > 1:
         batch_size = min(batch_size, sum(len(each.cases.row) for each in rest) // (2 * runner.threads))
-    grow_depth_first(store, list(_batches(rest, batch_size)), recipe, settings, growth, runner)
+    per_row = store.nonzeros_per_row if sparse else 0.0
+    grow_depth_first(cells, len(n_levels), per_row, list(_batches(rest, batch_size)), recipe, settings, growth, runner)

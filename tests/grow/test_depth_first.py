@@ -80,6 +80,7 @@ def mostly_zero(seed, n_rows, n_classes, n_columns=30):
 def without_zeros(monkeypatch):
     """Fails a test in which no list left out its zeros."""
     calls, list_nonzeros = [], depth_first.list_nonzeros
+    monkeypatch.setattr(grower, "_LEAST_SPARSE_DEPTH", 1)
     monkeypatch.setattr(depth_first, "list_nonzeros", lambda *given: calls.append(1) or list_nonzeros(*given))
     yield
     assert calls
@@ -121,6 +122,12 @@ def test_far_more_nonzeros_than_the_sample_showed(monkeypatch, without_zeros):
 def test_subtrees_without_zeros_below_bounds_and_tables(monkeypatch, without_zeros, batch, n_jobs):
     monkeypatch.setattr(grower, "BATCH_NONZEROS", batch)
     assert_same_as_by_levels(monkeypatch, CARTClassifier(n_jobs=n_jobs), *mostly_zero(1, 20_000, 3))
+
+
+@pytest.mark.parametrize(("depth", "n_classes"), [(3, 2), (None, 150)])
+def test_shallow_trees_and_many_classes_keep_the_zeros(monkeypatch, depth, n_classes):
+    monkeypatch.setattr(depth_first, "list_nonzeros", None)
+    assert_same_as_by_levels(monkeypatch, CARTClassifier(max_depth=depth), *mostly_zero(4, 900, n_classes))
 
 
 @pytest.mark.parametrize("cycle", [2, 7, 24, 100])
