@@ -75,11 +75,10 @@ class Grower:
     def grow_below(self, root: Frontier, recipe: Recipe, settings: Settings, growth: Growth) -> None:
         """Share the work out among the runner's threads."""
         threads, n_cases, n_levels = self.runner.threads, len(root.cases.row), self.store.n_levels
-        sparse = sparse_size(self.store, recipe)
-        small = sparse or small_size(recipe, len(n_levels))
-        if threads == 1 or n_cases <= sparse:
+        if threads == 1 or n_cases <= sparse_size(self.store, recipe):
             _finish(self.store, [root], recipe, settings, growth, self.coarse_runner)
             return
+        small = _small_in(self.store, recipe)
         is_large = n_cases > small  # otherwise the columns are the only tasks, down to the leaves
         searches = self.store.searches(recipe.grouping, recipe.sorter, recipe.can_bound and is_large, threads)
         searcher = LocalSearcher(self.store.cells, searches, recipe.rules, self.runner)
@@ -158,6 +157,11 @@ def sparse_size(store: Store, recipe: Recipe) -> int:
     return int(BATCH_NONZEROS / fullness**2 / max(store.nonzeros_per_row, recipe.rules.n_classes / 4))
 
 
+def _small_in(store: Store, recipe: Recipe) -> int:
+    """Where large nodes end and small ones begin, in this table."""
+    return sparse_size(store, recipe) or small_size(recipe, len(store.n_levels))
+
+
 def largest_subtree(n_cases: int, threads: int) -> int:
     """The most cases of a node whose whole subtree is one task."""
     return max(1, int(n_cases / (threads * SUBTREES_PER_THREAD)))
@@ -190,7 +194,7 @@ def grow_subtrees(store: Store, roots: Frontier, recipe: Recipe, settings: Setti
     """One task: these nodes' whole subtrees."""
     growth = Growth()
     roots = roots._replace(node=~roots.node)
-    is_large = roots.sizes > (sparse_size(store, recipe) or small_size(recipe, len(store.n_levels)))
+    is_large = roots.sizes > _small_in(store, recipe)
     mixed = is_large.any() and not is_large.all()
     groups = [roots.take(is_large.nonzero()[0]), roots.take((~is_large).nonzero()[0])] if mixed else [roots]
     _finish(store, groups, recipe, settings, growth, INLINE)
@@ -201,8 +205,7 @@ def _finish(
     store: Store, groups: list[Frontier], recipe: Recipe, settings: Settings, growth: Growth, runner: Runner
 ) -> None:
     """Grow to the leaves; only depth-first tasks go to the runner. Each group's nodes are all large or all small."""
-    cells, n_levels, sparse = store.cells, store.n_levels, sparse_size(store, recipe)
-    small = sparse or small_size(recipe, len(n_levels))
+    cells, n_levels, sparse, small = store.cells, store.n_levels, sparse_size(store, recipe), _small_in(store, recipe)
 
     def grow(frontier: Frontier, sorter: Sorter | None, bounded: bool, stop_at: int) -> list[Frontier]:
         searches = store.searches(recipe.grouping, sorter, bounded, 1)

@@ -67,7 +67,7 @@ def test_a_chain_that_takes_several_calls(monkeypatch):
 
 
 def mostly_zero(seed, n_rows, n_classes, n_columns=30):
-    """Columns of either sign, of one sign, of counts and of nothing; one is full, and one is repeated."""
+    """Columns of either sign, of one sign, of counts and of nothing; one is half full, and one is repeated."""
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n_rows, n_columns)) * (rng.random((n_rows, n_columns)) < 0.08)
     X[:, :4], X[:, 4:8], X[:, 8:12], X[:, 12] = abs(X[:, :4]), -abs(X[:, 4:8]), X[:, 8:12].round(), 0
