@@ -144,7 +144,7 @@ def _tally(
             for index in range(len(block.columns)):
                 tables.first_code[node, index], tables.first_tally[node, index] = next_code, next_tally
                 counts = window(space.counts, block.first_bin[index] * step, (block.n_bins[index] + 1) * step)
-                n_listed = _list_codes(block, index, cases.row, subtracting, space.present, tables.codes[next_code:])
+                n_listed = _list_codes(block, index, cases.row, space.present, tables.codes[next_code:])
                 codes = window(tables.codes, next_code, n_listed)
                 tallies = window(tables.tallies, next_tally, (n_listed + 2) * width)
                 if step == 2 and width == USUAL_WIDTH:
@@ -237,12 +237,10 @@ def _add_tables(
 
 
 @inline
-def _list_codes(
-    block: Block, index: int, rows: np.ndarray, all_codes: int, present: np.ndarray, codes: np.ndarray
-) -> int:
-    """List the codes that may occur, ascending: a small node must not pay for all that its column has."""
+def _list_codes(block: Block, index: int, rows: np.ndarray, present: np.ndarray, codes: np.ndarray) -> int:
+    """List the codes that may occur, ascending. They are never more than the rows, which is the room that they have."""
     n_bins = block.n_bins[index]
-    if all_codes or len(rows) >= n_bins:
+    if len(rows) >= n_bins:
         for code in range(n_bins):
             codes[code] = code
         return n_bins
