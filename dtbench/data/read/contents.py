@@ -37,6 +37,9 @@ class Contents:
     columns: dict[str, pa.ChunkedArray | pd.Series] | pd.DataFrame
     declared: dict[str, Column] = field(default_factory=dict)  # kinds that the file itself states
     target: str | None = None  # likewise
+    weight: str | None = None  # likewise: the column, among `columns`, that holds the rows' weights
+    # Columns, among `columns`, that the file says not to learn from: labels of rows, further targets, partitions.
+    aside: list[str] = field(default_factory=list)
     decimal: str | None = None  # the mark that the format implies, for numbers such as 1.234 that read both ways
     remarks: list[str] = field(default_factory=list)  # how the file is written, where that is not plain
 
