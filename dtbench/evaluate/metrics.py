@@ -1,34 +1,45 @@
-"""Scores of one set of predictions. They equal scikit-learn's, without its cost per call."""
+"""Scores of one set of predictions. They equal scikit-learn's, without its cost per call.
+
+`weights` is scikit-learn's `sample_weight`: None, or a weight for each row.
+"""
 
 import math
 
 import numpy as np
 
+Weights = np.ndarray | None
+
 _EPSILON = np.finfo(np.float64).eps
 
 
-def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, n_classes: int) -> np.ndarray:
-    """Counts by (true class, predicted class), both given as indices."""
-    return np.bincount(truth.astype(np.intp) * n_classes + predicted, minlength=n_classes**2).reshape(-1, n_classes)
+def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, n_classes: int, weights: Weights = None) -> np.ndarray:
+    """Counts or weights by (true class, predicted class), both given as indices."""
+    cells = truth.astype(np.intp) * n_classes + predicted
+    return np.bincount(cells, weights, minlength=n_classes**2).reshape(-1, n_classes)
 
 
 def per_class_scores(confusion: np.ndarray) -> dict[str, np.ndarray]:
     """A score with nothing to divide by is 0."""
-    hits, support, claims = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    hits = confusion.diagonal()
+    support = confusion.sum(axis=1)
+    claims = confusion.sum(axis=0)
     return {
         "support": support,
-        "precision": hits / np.maximum(claims, 1),
-        "recall": hits / np.maximum(support, 1),
-        "f1": 2 * hits / np.maximum(support + claims, 1),
+        "precision": _ratios(hits, claims),
+        "recall": _ratios(hits, support),
+        "f1": _ratios(2 * hits, support + claims),
     }
 
 
 def label_scores(confusion: np.ndarray) -> dict[str, float]:
     """Precision, recall and F1 are plain means over the classes that occur or are predicted."""
-    each, claims = per_class_scores(confusion), confusion.sum(axis=0)
-    support, n_rows = each["support"], claims.sum()
+    each = per_class_scores(confusion)
+    support = each["support"]
+    claims = confusion.sum(axis=0)
+    total = claims.sum()
     n_seen = np.count_nonzero(support + claims)
-    accuracy, by_chance = confusion.trace() / n_rows, (support / n_rows) @ (claims / n_rows)
+    accuracy = confusion.trace() / total
+    by_chance = (support / total) @ (claims / total)
     return {
         "accuracy": accuracy,
         "balanced_accuracy": each["recall"].sum() / np.count_nonzero(support),
@@ -37,26 +48,55 @@ def label_scores(confusion: np.ndarray) -> dict[str, float]:
     }
 
 
-def auc(truth: np.ndarray, scores: np.ndarray) -> float:
+def auc(truth: np.ndarray, scores: np.ndarray, weights: Weights = None) -> float:
     """The area under the ROC curve: the mean of each present class against the rest. `scores` is (rows, classes)."""
-    present = np.flatnonzero(np.bincount(truth))
+    present = np.flatnonzero(np.bincount(truth, weights))
     if len(present) < 2:
         return math.nan
-    areas = []
-    for label in present[1:] if scores.shape[1] == 2 else present:
-        column, is_label = scores[:, label], truth == label
-        own, rest = np.sort(column[is_label]), np.sort(column[~is_label])
-        twice_wins = rest.searchsorted(own, "left").sum() + rest.searchsorted(own, "right").sum()
-        areas.append(twice_wins / (2 * len(own) * len(rest)))
-    return sum(areas) / len(areas)
+    labels = present[1:] if scores.shape[1] == 2 else present
+    return sum(_area(truth == label, scores[:, label], weights) for label in labels) / len(labels)
 
 
-def log_loss(truth: np.ndarray, probabilities: np.ndarray) -> float:
-    return -np.log(probabilities[np.arange(len(truth)), truth].clip(_EPSILON, 1 - _EPSILON)).mean()
+def log_loss(truth: np.ndarray, probabilities: np.ndarray, weights: Weights = None) -> float:
+    """The mean of minus the logarithm of the true class's probability."""
+    of_truth = probabilities[np.arange(len(truth)), truth].clip(_EPSILON, 1 - _EPSILON)
+    return -np.average(np.log(of_truth), weights=weights)
 
 
-def regression_scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+def regression_scores(truth: np.ndarray, predicted: np.ndarray, weights: Weights = None) -> dict[str, float]:
+    """RMSE, MAE and R². One row has no R²."""
     errors = predicted - truth
-    squared, variance = (errors**2).mean(), truth.var()
-    explained = 1 - squared / variance if variance else float(squared == 0)
-    return {"rmse": math.sqrt(squared), "mae": np.abs(errors).mean(), "r2": explained if len(truth) > 1 else math.nan}
+    squared = np.average(errors**2, weights=weights)
+    return {
+        "rmse": math.sqrt(squared),
+        "mae": np.average(np.abs(errors), weights=weights),
+        "r2": explained_share(squared, truth, weights),
+    }
+
+
+def explained_share(mean_squared_error: float, truth: np.ndarray, weights: Weights = None) -> float:
+    """The R² of predictions that have this error."""
+    if len(truth) < 2:
+        return math.nan
+    variance = np.average((truth - np.average(truth, weights=weights)) ** 2, weights=weights)
+    return 1 - mean_squared_error / variance if variance else float(mean_squared_error == 0)
+
+
+def _ratios(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
+    return parts / np.where(wholes > 0, wholes, 1)
+
+
+def _area(is_own: np.ndarray, scores: np.ndarray, weights: Weights) -> float:
+    """The chance that one of a class's own rows scores above one of the rest. A tie counts half."""
+    own = scores[is_own]
+    rest = scores[~is_own]
+    if weights is None:
+        own.sort()
+        rest.sort()
+        twice_wins = rest.searchsorted(own, "left").sum() + rest.searchsorted(own, "right").sum()
+        return twice_wins / (2 * len(own) * len(rest))
+    order = rest.argsort()
+    rest = rest[order]
+    weight_below = np.append(0, weights[~is_own][order].cumsum())
+    twice_beaten = weight_below[rest.searchsorted(own, "left")] + weight_below[rest.searchsorted(own, "right")]
+    return np.average(twice_beaten, weights=weights[is_own]) / (2 * weight_below[-1])

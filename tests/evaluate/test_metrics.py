@@ -51,3 +51,23 @@ def test_regression_scores_equal_scikit_learns(truth, predicted):
     }
     expected = {name: score(truth, predicted) for name, score in scorers.items()}
     assert metrics.regression_scores(np.array(truth), np.array(predicted)) == pytest.approx(expected)
+
+
+def test_weighted_scores_equal_scikit_learns():
+    random = np.random.default_rng(0)
+    truth, predicted = random.integers(0, 3, (2, 60))
+    shares = random.multinomial(4, [1 / 3] * 3, 60) / 4
+    weights = random.random(60) / 100
+    weighted = {"sample_weight": weights}
+    own = metrics.label_scores(metrics.confusion_matrix(truth, predicted, 3, weights))
+    own |= metrics.regression_scores(truth, predicted, weights)
+    own |= {"auc": metrics.auc(truth, shares, weights), "log_loss": metrics.log_loss(truth, shares, weights)}
+    expected = {
+        "f1": reference.f1_score(truth, predicted, average="macro", **weighted),
+        "kappa": reference.cohen_kappa_score(truth, predicted, **weighted),
+        "r2": reference.r2_score(truth, predicted, **weighted),
+        "mae": reference.mean_absolute_error(truth, predicted, **weighted),
+        "auc": reference.roc_auc_score(truth, shares, multi_class="ovr", **weighted),
+        "log_loss": reference.log_loss(truth, shares, **weighted),
+    }
+    assert {name: own[name] for name in expected} == pytest.approx(expected)
