@@ -1,8 +1,10 @@
 """Runs a batch of independent tasks inline or on Dask's threaded scheduler, and stops them when asked."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
@@ -14,6 +16,22 @@ from dtbench.errors import InputError
 Result = TypeVar("Result")
 
 _checks: ContextVar[tuple[Callable[[], None], ...]] = ContextVar("checks", default=())
+
+
+class _Pools(threading.local):
+    """Each thread's own pools, so that a task may start tasks. They are keyed by process: a fork copies no threads."""
+
+    def __init__(self) -> None:
+        self._pools: dict[tuple[int, int], ThreadPoolExecutor] = {}
+
+    def of_size(self, threads: int) -> ThreadPoolExecutor:
+        key = os.getpid(), threads
+        if key not in self._pools:
+            self._pools[key] = ThreadPoolExecutor(threads)
+        return self._pools[key]
+
+
+_pools = _Pools()
 
 
 class Abandoned(BaseException):
@@ -96,7 +114,7 @@ class Runner:
         arguments: Sequence[tuple[Any, ...]],
         on_result: Callable[[int, Result], None] | None,
     ) -> list[Result]:
-        from dask.threaded import get
+        from dask.local import get_async
 
         over = threading.Event()
         waiting = iter(enumerate(arguments))
@@ -117,10 +135,10 @@ class Runner:
 
         with _checking(check):
             graph = {(function.__name__, i): (partial(copy_context().run, run_next),) for i in range(len(arguments))}
+        submit = _pools.of_size(self.threads).submit
+        callbacks = [(None, None, None, finished, None)]
         try:
-            outcomes = dict(
-                get(graph, list(graph), num_workers=self.threads, callbacks=[(None, None, None, finished, None)])
-            )
+            outcomes = dict(get_async(submit, self.threads, graph, list(graph), callbacks=callbacks))
         finally:
             over.set()
         return [outcomes[index] for index in range(len(arguments))]
