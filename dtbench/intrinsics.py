@@ -9,9 +9,23 @@ from numba.core.typing import signature
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
+from dtbench.jit import CHECKED
+
 LOOK_AHEAD = 40  # rows: far enough ahead for memory to answer before they are reached
 BYTES_AT_ONCE = 32
 SMALL_TABLE = 256
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, start: Any, size: Any) -> Any:
+    """A pointer to `size` elements from a flat position of a contiguous array. Checked mode tests that it has them."""
+    if array_type.layout != "C":
+        raise numba.TypingError("a flat position needs a contiguous array")
+    fields = context.make_array(array_type)(context, builder, array)
+    if CHECKED:
+        past_end = builder.add(fields.nitems, cgutils.intp_t(1))
+        for bounded in (start, size, builder.add(start, size)):
+            cgutils.do_boundscheck(context, builder, bounded, past_end)
+    return builder.gep(fields.data, [start])
 
 
 @intrinsic
@@ -19,12 +33,11 @@ def prefetch(_typing: Any, array: Any, position: Any) -> Any:
     """Send for the element at a flat position: a node's rows lie too far apart for the processor to foresee."""
 
     def generate(context: Any, builder: Any, types: Any, arguments: Any) -> Any:
-        data = context.make_array(types.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        address = _address(context, builder, types.args[0], *arguments, cgutils.intp_t(1))
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         read, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
         call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(call, [address, read, keep_close, as_data])
+        builder.call(call, [builder.bitcast(address, cgutils.voidptr_t), read, keep_close, as_data])
         return context.get_dummy_value()
 
     return numba.void(array, numba.int64), generate
@@ -66,19 +79,22 @@ def small_table(_typing: Any) -> Any:
 
 
 @intrinsic
-def outside_ranges(_typing: Any, values: Any, first: Any, span: Any) -> Any:
-    """Bit i is set unless first[i] <= values[i] <= first[i] + span[i]. Reads BYTES_AT_ONCE of each, however long."""
+def outside_ranges(_typing: Any, values: Any, start: Any, first: Any, span: Any) -> Any:
+    """Bit i is set unless first[i] <= v[i] <= first[i] + span[i], for the BYTES_AT_ONCE bytes v at a flat position."""
 
     def generate(context: Any, builder: Any, types: Any, arguments: Any) -> Any:
         vector = ir.VectorType(ir.IntType(8), BYTES_AT_ONCE).as_pointer()
-        arrays = (
-            context.make_array(kind)(context, builder, each) for kind, each in zip(types.args, arguments, strict=True)
-        )
-        held, low, width = (builder.load(builder.bitcast(array.data, vector), align=1) for array in arrays)
-        flags = builder.icmp_unsigned(">", builder.sub(held, low), width)
+
+        def load(argument: int, position: Any) -> Any:
+            size = cgutils.intp_t(BYTES_AT_ONCE)
+            address = _address(context, builder, types.args[argument], arguments[argument], position, size)
+            return builder.load(builder.bitcast(address, vector), align=1)
+
+        above_first = builder.sub(load(0, arguments[1]), load(2, cgutils.intp_t(0)))
+        flags = builder.icmp_unsigned(">", above_first, load(3, cgutils.intp_t(0)))
         return builder.zext(builder.bitcast(flags, ir.IntType(BYTES_AT_ONCE)), ir.IntType(64))
 
-    return numba.int64(values, first, span), generate
+    return numba.int64(values, numba.int64, first, span), generate
 
 
 @intrinsic
@@ -87,8 +103,9 @@ def window(_typing: Any, array: Any, start: Any, size: Any) -> Any:
 
     def generate(context: Any, builder: Any, types: Any, arguments: Any) -> Any:
         make = context.make_array(types.return_type)
-        whole, part = make(context, builder, arguments[0]), make(context, builder)
-        data = builder.gep(whole.data, [arguments[1]])
+        whole = make(context, builder, arguments[0])
+        part = make(context, builder)
+        data = _address(context, builder, types.args[0], *arguments)
         populate_array(part, data, [arguments[2]], whole.strides, whole.itemsize, whole.meminfo)
         return part._getvalue()
 

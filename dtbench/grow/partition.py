@@ -77,13 +77,14 @@ def partition(
     n_large, n_open, n_cases = _number_open(frontier.depth, moves, settings, small, children)
     opened = Frontier(
         np.zeros(n_open + 1, np.int64),
-        _cases_with_spare(n_cases),
+        _unfilled_cases(n_cases + 1),  # the last place takes the cases of closed children
         np.empty(n_open),
         np.empty((n_open, frontier.stats.shape[1])),
         np.empty(n_open, np.int32),
         np.empty(n_open, np.int64),
     )
     _move(frontier, moves, children, settings, first_name, opened)
+    opened = opened._replace(cases=opened.cases.take(slice(n_cases)))
     if n_large == count:
         moves = moves._replace(cases=NO_MOVES.cases)  # frees them a level sooner
     if n_large == n_open:
@@ -92,9 +93,8 @@ def partition(
     return children, opened.between(0, n_large), opened.between(n_large, n_open), moves
 
 
-def _cases_with_spare(n_cases: int) -> Cases:
-    """Unfilled cases, with one more place past their end for _move_two to write to."""
-    return Cases(np.empty(n_cases + 1, np.uint32)[:-1], np.empty(n_cases + 1)[:-1], np.empty(n_cases + 1)[:-1])
+def _unfilled_cases(n_cases: int) -> Cases:
+    return Cases(np.empty(n_cases, np.uint32), np.empty(n_cases), np.empty(n_cases))
 
 
 @inline
@@ -274,7 +274,7 @@ def _move(
 
 @inline
 def _move_two(cases: Cases, branches: np.ndarray, successors: np.ndarray, opened: Frontier) -> None:
-    """Free of branches: a closed child's cases all land on one spare place past the end."""
+    """Free of branches: a closed child's cases all land on the spare last place."""
     left_step, right_step = np.int64(successors[0] >= 0), np.int64(successors[1] >= 0)
     left, right = opened.start[successors[0]], opened.start[successors[1]]
     for case in range(len(branches) if left_step or right_step else 0):

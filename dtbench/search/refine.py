@@ -182,9 +182,10 @@ def _find_suspects(codes: np.ndarray, rows: np.ndarray, wanted: int, space: _Spa
     """One pass over the rows serves all the block's columns."""
     for case in range(len(rows)):
         send_for_codes(codes, rows, case)
+        first_code = np.int64(rows[case]) * codes.shape[1]
         outside = wanted
         for gap in range(_GAPS):
-            outside &= outside_ranges(codes[rows[case]], space.gap_first[gap], space.gap_span[gap])
+            outside &= outside_ranges(codes, first_code, space.gap_first[gap], space.gap_span[gap])
         space.outside[case] = outside
     n_suspects = 0
     for case in range(len(rows)):
