@@ -130,10 +130,8 @@ def _grafted(tree: Tree, subtrees: dict[int, Tree]) -> Tree:
     """With these in place of its own. Its nodes keep their numbers, so it is left to be compacted."""
     parts = [tree, *subtrees.values()]
     sizes, n_tests = np.array([(part.n_nodes, len(part.tests.column)) for part in parts]).T
-    joined = tree._replace(
-        tests=join_tests([part.tests for part in parts]),
-        **{name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_NODE},
-    )
+    nodes: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_NODE}
+    joined = tree._replace(tests=join_tests([part.tests for part in parts]), **nodes)
     joined.first_child[:] += offsets(sizes)[:-1].repeat(sizes)
     joined.first_test[:] += offsets(n_tests)[:-1].repeat(sizes)
     _copy_nodes(joined, offsets(sizes)[1:-1], list(subtrees))

@@ -12,6 +12,7 @@ from dtbench.data.schema import Column, Kind
 from dtbench.errors import InputError, notify
 
 LARGEST_EXACT_INTEGER = 2**53
+UNSEEN = -1  # the code of a level that the training data lacked
 _NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
 _DATES = {"datetime64", "datetime", "date"}
 _DURATIONS = {"timedelta64", "timedelta"}
@@ -123,4 +124,5 @@ def _match_levels(levels: tuple[Any, ...], found: list[Any]) -> list[float]:
             # Two different texts, such as 01 and 1, are two categories.
             if code is not None and isinstance(level, str) != isinstance(levels[code], str):
                 position[level] = code
-    return [position.get(level, np.nan) for level in found]
+    position.setdefault("", np.nan)
+    return [position.get(level, UNSEEN) for level in found]

@@ -13,7 +13,7 @@ class Kind(StrEnum):
     NUMBER = "number"
     DATE = "date"  # encoded as microseconds since 1970; zoned times as UTC
     BIG_INTEGER = "big integer"  # past 2**53, where floats merge neighbours: encoded by rank among `levels`
-    CATEGORY = "category"  # encoded by position in `levels`; an unseen level is missing
+    CATEGORY = "category"  # encoded by position in `levels`; an unseen level as -1
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from dtbench.tree.ruleset import HOLDS, RuleSet
-from dtbench.tree.tree import UNANSWERED, Tests, Tree
+from dtbench.tree.tree import STAY, UNANSWERED, Tests, Tree
 
 
 @dataclass(frozen=True)
@@ -30,46 +30,64 @@ class Ranges:
 
 @dataclass(frozen=True)
 class Levels:
-    """Met by the levels with these codes or, if `missing`, by every other cell."""
+    """Met by the levels with these codes or, if `negated`, by every other level, unseen ones among them."""
 
     column: int
     codes: frozenset[int] = frozenset()
-    missing: bool = False
+    missing: bool = False  # a missing cell meets it too
+    negated: bool = False
 
     def __and__(self, other: "Condition") -> "Levels":
         assert isinstance(other, Levels)
-        if self.missing and other.missing:
-            return Levels(self.column, self.codes | other.codes, True)
-        if self.missing:
+        missing = self.missing and other.missing
+        if self.negated and other.negated:
+            return Levels(self.column, self.codes | other.codes, missing, negated=True)
+        if self.negated:
             return other & self
-        return Levels(self.column, self.codes - other.codes if other.missing else self.codes & other.codes)
+        return Levels(self.column, self.codes - other.codes if other.negated else self.codes & other.codes, missing)
 
     def holds(self, cell: float) -> bool:
-        return (cell in self.codes) != self.missing
+        return self.missing if math.isnan(cell) else (cell in self.codes) != self.negated
 
 
 Condition = Ranges | Levels
 
 
-def outcomes(tests: Tests, test: int, otherwise: int = UNANSWERED) -> defaultdict[int, Condition]:
-    """The condition for each branch of a test. Cells that it cannot answer go to the branch `otherwise`."""
-    column, entries = int(tests.column[test]), slice(tests.start[test], tests.start[test + 1])
+def outcomes(
+    tests: Tests, test: int, otherwise: int = UNANSWERED, if_missing: int = UNANSWERED
+) -> defaultdict[int, Condition]:
+    """The condition for each branch of a test.
+
+    Known cells that it cannot answer go to the branch `otherwise`, and missing ones to `if_missing`.
+    """
+    column = int(tests.column[test])
+    entries = slice(tests.start[test], tests.start[test + 1])
     keys = tests.key[entries].tolist()
     branches = [otherwise if branch == UNANSWERED else branch for branch in tests.branch[entries].tolist()]
     if tests.on_levels[test]:
-        codes: dict[int, set[int]] = defaultdict(set)
+        codes: dict[int, set[int]] = defaultdict(set, {if_missing: set()})
         for key, branch in zip(keys, branches, strict=True):
             if branch != otherwise:
                 codes[branch].add(int(key))
         codes[otherwise] = set().union(*codes.values())
-        levels = {branch: Levels(column, frozenset(each), branch == otherwise) for branch, each in codes.items()}
+        levels = {
+            branch: Levels(column, frozenset(each), missing=branch == if_missing, negated=branch == otherwise)
+            for branch, each in codes.items()
+        }
         return defaultdict(lambda: Levels(column), levels)
-    spans: dict[int, list[tuple[float, float]]] = {otherwise: []}
+    spans: dict[int, list[tuple[float, float]]] = {if_missing: []}
     for low, high, branch in zip([-math.inf, *keys], keys, branches, strict=False):
         own = spans.setdefault(branch, [])
-        own.append((own.pop()[0] if own and own[-1][1] == low else low, high))
-    ranges = {branch: Ranges(column, tuple(each), branch == otherwise) for branch, each in spans.items()}
+        joins_last = own and own[-1][1] == low
+        own.append((own.pop()[0] if joins_last else low, high))
+    ranges = {branch: Ranges(column, tuple(each), missing=branch == if_missing) for branch, each in spans.items()}
     return defaultdict(lambda: Ranges(column), ranges)
+
+
+def fallbacks_at(tree: Tree, node: int) -> tuple[int, int]:
+    """Where a row goes that the node's tests cannot answer: if its cell is known, and if it is missing."""
+    fallback = int(tree.fallback[node])
+    return STAY if tree.missing_is_value else fallback, fallback
 
 
 def tests_at(tree: Tree, node: int) -> range:
@@ -82,7 +100,7 @@ def branch_conditions(tree: Tree, node: int) -> list[Condition]:
     test, fallback = tree.first_test[node], int(tree.fallback[node])
     found = outcomes(tree.tests, test)
     if fallback >= 0 and (tree.n_tests[node] == 1 or fallback not in found):
-        found = outcomes(tree.tests, test, fallback)
+        found = outcomes(tree.tests, test, *fallbacks_at(tree, node))
     return [found[branch] for branch in range(tree.n_children[node])]
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dtbench.data.columns import UNSEEN
 from dtbench.errors import InputError
-from dtbench.export.conditions import branch_conditions, outcomes, rule_conditions, soft_span, tests_at
+from dtbench.export.conditions import branch_conditions, fallbacks_at, outcomes, rule_conditions, soft_span, tests_at
 from dtbench.export.outline import check_index
 from dtbench.export.rules import default_class, rule_line, rules_of
 from dtbench.export.text import indent
@@ -88,7 +89,9 @@ def _ways(model: Model, tree: Tree, node: int, cells: list[float]) -> tuple[list
         remark = f"{printable(column.name)} is close to a soft threshold"
         return [(0, part, reasons[0]), (1, 1 - part, reasons[1])], remark
     if math.isnan(cell):
-        remark = f"{printable(column.name)} is missing" + (" or unseen" if column.is_categorical else "")
+        remark = f"{printable(column.name)} is missing"
+    elif column.is_categorical and cell == UNSEEN:
+        remark = f"{printable(column.name)} has a level not seen in training"
     else:
         remark = f"{printable(column.name)} is {value_words(column, cell)}, which has no branch here"
     for rank, test in enumerate(tests_at(tree, node)):
@@ -98,7 +101,8 @@ def _ways(model: Model, tree: Tree, node: int, cells: list[float]) -> tuple[list
                 if rank:
                     return [(branch, 1.0, f"{reason}, a surrogate for {reasons[branch]}")], remark
                 return [(branch, 1.0, reason)], ""
-    fallback = int(tree.fallback[node])
+    if_known, if_missing = fallbacks_at(tree, node)
+    fallback = if_missing if math.isnan(cell) else if_known
     if fallback == STAY:
         return [], remark
     if fallback != SHARE:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from dtbench.data.columns import UNSEEN
 from dtbench.data.schema import Column
 from dtbench.errors import InputError
 from dtbench.export.outline import check_index
@@ -79,7 +80,10 @@ def _gini(counts: np.ndarray) -> np.ndarray:
 
 def _column_row(column: Column, cells: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> list[str | float]:
     """As in Quinlan's C4.5, missing cells dilute the gain and count as one more part in the split information."""
-    known, total = ~np.isnan(cells), weights.sum()
+    known = ~np.isnan(cells)
+    if column.is_categorical:
+        known &= cells != UNSEEN  # they may be many levels, which the encoding cannot tell apart
+    total = weights.sum()
     if not known.any():
         return ["no values", 0.0, 0.0, 0.0, np.nan]
     missing_weight, labels, weights = weights[~known].sum(), labels[known], weights[known]

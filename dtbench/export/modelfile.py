@@ -117,7 +117,8 @@ def _member_json(member: Tree | RuleSet) -> dict[str, Any]:
         return {name: _array_json(getattr(owner, name)) for name in names}
 
     if isinstance(member, Tree):
-        return {"kind": "tree", **arrays(member, _TREE), "tests": arrays(member.tests, _TESTS)}
+        nodes = arrays(member, _TREE) | {"missing_is_value": member.missing_is_value}
+        return {"kind": "tree", **nodes, "tests": arrays(member.tests, _TESTS)}
     return {"kind": "rules", **arrays(member, _RULES), "tests": arrays(member.conditions, _TESTS)}
 
 
@@ -162,7 +163,13 @@ def _read_member(member: dict[str, Any]) -> Tree | RuleSet:
         stored["soft_bounds"] = np.empty((0, 2))
     first_child = (offsets(stored["n_children"])[:-1] + 1) * (stored["n_children"] > 0)
     first_test = offsets(stored["n_tests"])[:-1]
-    return Tree(first_child=first_child.astype(np.int32), first_test=first_test.astype(np.int32), tests=tests, **stored)
+    return Tree(
+        first_child=first_child.astype(np.int32),
+        first_test=first_test.astype(np.int32),
+        tests=tests,
+        missing_is_value=_typed(member.get("missing_is_value", False), bool),  # format 1 lacks it
+        **stored,
+    )
 
 
 def _read_document(document: dict[str, Any]) -> Model:

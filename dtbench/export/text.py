@@ -74,6 +74,8 @@ def _node_notes(model: Model, tree: Tree, node: int, prediction: str) -> Iterato
         yield "if unanswered: shared among the branches"
     elif surrogates:
         yield f"if unanswered: to node {tree.first_child[node] + fallback}"
+    elif tree.missing_is_value and tree.tests.on_levels[split]:
+        yield f"if unanswered: {prediction}"
 
 
 def _routing_notes(model: Model) -> Iterator[str]:
@@ -83,7 +85,7 @@ def _routing_notes(model: Model) -> Iterator[str]:
     fallbacks = {fallback for tree in trees for fallback in tree.fallback[tree.n_children > 0].tolist()}
     if SHARE in fallbacks:
         yield "A row that a test cannot place is shared among its branches, in proportion to their support."
-    if STAY in fallbacks:
+    if STAY in fallbacks or any(tree.missing_is_value and tree.tests.on_levels.any() for tree in trees):
         yield "A row that a test cannot place takes the prediction for all training rows that reached that test."
     if any((tree.soft_bounds[:, 0] < tree.soft_bounds[:, 1]).any() for tree in trees):
         yield "Thresholds are soft: a row close to one is shared between both sides."

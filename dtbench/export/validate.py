@@ -117,6 +117,7 @@ def _check_tree(tree: Tree, columns: _Columns, n_classes: int) -> None:
     require(tree.n_tests.sum(dtype=np.int64) == len(tree.tests.column), "tests are miscounted")
     _check_tests(tree.tests, columns, np.repeat(n_children, tree.n_tests))
     require((tree.fallback >= SHARE) & (tree.fallback < n_children), "missing cells go to a branch that does not exist")
+    require(not tree.missing_is_value or tree.n_tests.max() <= 1, "it has surrogates, yet missing is a value")
     require(_are_weights(tree.weight), "a weight is out of range")
     below = np.bincount(tree.parents()[1:], tree.weight[1:], n_nodes)
     require(below[inner & (tree.fallback == SHARE)] > 0, "rows are shared among branches that have no weight")

@@ -58,15 +58,16 @@ def conjunct_words(schema: Schema, condition: Condition) -> str:
     if isinstance(condition, Ranges):
         has_choices = len(condition.spans) + condition.missing > 1
     else:
-        has_choices = condition.missing and len(condition.codes) < len(schema.columns[condition.column].levels)
+        n_codes_if_none = len(schema.columns[condition.column].levels) if condition.negated else 0
+        has_choices = condition.missing and len(condition.codes) != n_codes_if_none
     return f"({words})" if has_choices else words
 
 
 def _level_choices(column: Column, name: str, condition: Levels) -> list[str]:
     codes, one, several = condition.codes, "=", "in"
-    if condition.missing and 0 < 2 * len(codes) < len(column.levels):
+    if condition.negated and 0 < 2 * len(codes) < len(column.levels):
         one, several = "!=", "not in"
-    elif condition.missing:
+    elif condition.negated:
         codes = frozenset(range(len(column.levels))) - codes
     levels = [value_words(column, code) for code in sorted(codes)]
     if len(levels) > 1:

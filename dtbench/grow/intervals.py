@@ -64,6 +64,5 @@ def restore_columns(tree: Tree, schema: Schema, cuts: Cuts) -> Tree:
     key[is_interval & is_last] = np.inf
     kept = ~is_interval | is_last | (branch != np.append(branch[1:], -1))  # neighbours of one branch join
     start = offsets(np.bincount(owner[kept], minlength=n_tests))
-    return tree._replace(
-        fallback=fallback, tests=Tests(tests.column, on_levels, tests.gain, start, key[kept], branch[kept])
-    )
+    restored = Tests(tests.column, on_levels, tests.gain, start, key[kept], branch[kept])
+    return tree._replace(fallback=fallback, tests=restored, missing_is_value=True)

@@ -43,6 +43,6 @@ def regrow(grower: Grower, recipe: Recipe, finish: Callable[[Tree], Tree], tree:
         first_child=forest.first_child + tree.n_nodes, first_test=forest.first_test + len(tree.tests.column)
     )
     per_node = (np.concatenate(pair) for pair in zip(tree[:8], forest[:8], strict=True))
-    grafted = Tree._make([*per_node, join_tests([tree.tests, forest.tests]), tree.soft_bounds])
+    grafted = Tree._make([*per_node, join_tests([tree.tests, forest.tests]), *tree[9:]])
     grafted.first_child[frontier.node] = tree.n_nodes + 1 + offsets(tree.n_children[frontier.node])[:-1]
     return grafted

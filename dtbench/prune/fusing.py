@@ -37,7 +37,7 @@ def fuse_leaves(tree: Tree, labels: np.ndarray, apart: np.ndarray) -> Tree:
         branch=number[into[child]] - first_child[inner][owner],
     )
     fused = tree._replace(first_child=first_child, n_children=n_children, weight=stats.sum(axis=1), stats=stats)
-    return Tree._make([*(each[kept] for each in fused[:8]), tests, tree.soft_bounds]).cut(n_children[kept] == 1)
+    return Tree._make([*(each[kept] for each in fused[:8]), tests, *tree[9:]]).cut(n_children[kept] == 1)
 
 
 @kernel

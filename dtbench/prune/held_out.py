@@ -8,7 +8,7 @@ from dtbench.data.cells import Cells, cells_of
 from dtbench.jit import kernel
 from dtbench.prune.subtrees import cheapest_subtree, child_sums, is_regression, node_labels
 from dtbench.search.frontier import Cases
-from dtbench.tree.predict import branch_for
+from dtbench.tree.predict import way_for
 from dtbench.tree.tree import SHARE, STAY, Tree
 
 
@@ -55,7 +55,7 @@ def _add_losses(
             loss = (costs[int(target), int(predicted)] if len(costs) else (target - predicted) ** 2) / unit
             losses.reaching[0, node] += weight * loss
             losses.reaching[1, node] += weight * loss * loss
-            branch = branch_for(tree, node, cells, cases.row[case]) if tree.n_children[node] else STAY
+            branch = way_for(tree, node, cells, cases.row[case]) if tree.n_children[node] else STAY
             if branch == STAY:
                 losses.ending[0, node] += weight * loss
                 losses.ending[1, node] += weight * loss * loss

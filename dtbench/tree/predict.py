@@ -87,6 +87,19 @@ def branch_for(tree: Any, node: int, cells: Cells, row: int) -> int:
 
 
 @inline
+def way_for(tree: Tree, node: int, cells: Cells, row: int) -> int:
+    """As branch_for, for a row that the tree was not grown from, whose level may be new to the node."""
+    if not tree.missing_is_value:
+        return branch_for(tree, node, cells, row)
+    split = tree.first_test[node]
+    cell = cell_at(cells, row, tree.tests.column[split])
+    if np.isnan(cell):
+        return tree.fallback[node]
+    branch = answer(tree.tests, split, cell)
+    return STAY if branch == UNANSWERED else branch
+
+
+@inline
 def route_rows(tree: Any, node: int, cells: Cells, rows: np.ndarray, branches: np.ndarray) -> None:
     """Fill in branch_for of each row, at a node that has a plain threshold or tests levels."""
     tests, test = tree.tests, tree.first_test[node]
@@ -163,7 +176,7 @@ def _walk(tree: Tree, steps: np.ndarray, cells: Cells, first_row: int, lanes: np
         for lane in range(n_held):
             index = held[lane]
             node, row = stops[index], first_row + index
-            branch = branch_for(tree, node, cells, row) if np.isnan(_soft_share(tree, node, cells, row)) else STAY
+            branch = way_for(tree, node, cells, row) if np.isnan(_soft_share(tree, node, cells, row)) else STAY
             if branch >= 0:
                 stops[index] = steps[node].first_child + branch
                 going[n_going] = index
@@ -201,7 +214,7 @@ def _mix(
             height -= 1
             node, share = pending.node[height], pending.share[height]
             first, n_children = tree.first_child[node], tree.n_children[node]
-            branch = branch_for(tree, node, cells, rows[index]) if n_children else STAY
+            branch = way_for(tree, node, cells, rows[index]) if n_children else STAY
             if branch == STAY:
                 for output in range(values.shape[1]):
                     values[index, output] += share * tree.value[node, output]

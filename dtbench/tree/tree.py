@@ -46,6 +46,9 @@ class Tree(NamedTuple):
     # float64 (nodes, 2), or (0, 2) where all thresholds are hard. Strictly between a node's two bounds, the first
     # branch's share of a row falls linearly from 1 to 1/2 at the threshold, and on to 0. NaN at other nodes.
     soft_bounds: np.ndarray = np.empty((0, 2))
+    # Whether missing was learned as a value of its own. The fallback is then that value's branch, and no place for a
+    # level that the split does not list: such a row stays at the node.
+    missing_is_value: bool = False
 
     @property
     def n_nodes(self) -> int:
@@ -99,6 +102,7 @@ class Tree(NamedTuple):
             value=self.value.take(order, axis=0),
             tests=take_tests(self.tests, tests[:n_kept]),
             soft_bounds=self.soft_bounds[order] if len(self.soft_bounds) else self.soft_bounds,
+            missing_is_value=self.missing_is_value,
         )
 
 

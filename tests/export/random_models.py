@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from dtbench.data.columns import UNSEEN
 from dtbench.data.schema import Column, Kind, Schema
 from dtbench.tree import tree as trees
 from dtbench.tree.model import Model, Voting
@@ -131,17 +132,21 @@ def random_rules(rng):
 
 
 KINDS = ["plain", "surrogates", "divided", "regression", "divided regression", "rules", "boosted", "boosted rules"]
+KINDS += ["binned", "boosted binned"]
 
 
 def random_model(kind, seed):
     rng = np.random.default_rng([KINDS.index(kind), seed])
     regression, n_members = "regression" in kind, 4 if "boosted" in kind else 1
+    has_surrogates = kind != "plain" and "binned" not in kind
     members = tuple(
         random_rules(rng)
         if "rules" in kind
-        else random_tree(rng, regression, "divided" in kind or kind == "boosted", kind != "plain")
+        else random_tree(rng, regression, "divided" in kind or kind == "boosted", has_surrogates)
         for _ in range(n_members)
     )
+    if "binned" in kind:
+        members = tuple(member._replace(missing_is_value=True) for member in members)
     voting = Voting.SINGLE if n_members == 1 else [Voting.WEIGHT, Voting.CONFIDENCE][seed % 2]
     weights = (1.0,) if n_members == 1 else tuple(rng.choice([0.5, 1.0, 1.5], n_members).tolist())
     costs = rng.integers(1, 4, (3, 3)) * (1 - np.eye(3)) if seed % 3 == 2 and not regression else None
@@ -164,5 +169,7 @@ def random_rows(n_rows=150, seed=0):
             values = pd.Series([column.levels[int(cell)] for cell in cells]).convert_dtypes()
         frame[column.name] = values.mask(missing)
     for name, unseen in (("order", "new"), ("年龄", 7)):
-        frame[name] = frame[name].mask(frame[name].isna() & (rng.random(n_rows) < 0.5), unseen)
+        is_unseen = frame[name].isna() & (rng.random(n_rows) < 0.5)
+        frame[name] = frame[name].mask(is_unseen, unseen)
+        matrix[is_unseen, SCHEMA.names.index(name)] = UNSEEN
     return matrix, pd.DataFrame(frame)

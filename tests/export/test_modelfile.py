@@ -44,7 +44,7 @@ def read_signed(document, path):
 
 def arrays(member):
     for field in member:
-        yield from field if isinstance(field, tuple) else [field]
+        yield from field if isinstance(field, tuple) else [np.asarray(field)]
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dtbench.export.conditions import outcomes, tests_at
+from dtbench.export.conditions import fallbacks_at, outcomes, tests_at
 from dtbench.export.sql.cells import CellReader
 from dtbench.tree.tree import SHARE, STAY, UNANSWERED, Tree
 
@@ -55,14 +55,17 @@ def _last_branches(tree: Tree) -> list[int]:
 
 def _predicates(tree: Tree, node: int, reader: CellReader, skipped: int) -> list[tuple[int, str]]:
     """What sends a row down each other branch, or makes it STAY."""
-    fallback, tests = int(tree.fallback[node]), tests_at(tree, node)
+    tests = tests_at(tree, node)
+    has_surrogates = len(tests) > 1
+    unanswered = (UNANSWERED, UNANSWERED) if has_surrogates else fallbacks_at(tree, node)
     ways = [
         (branch, reader.predicate(condition, reader.name(condition.column)))
         for test in tests
-        for branch, condition in sorted(outcomes(tree.tests, test, fallback if len(tests) == 1 else UNANSWERED).items())
-        if len(tests) == 1 or branch != UNANSWERED
+        for branch, condition in sorted(outcomes(tree.tests, test, *unanswered).items())
+        if not (has_surrogates and branch == UNANSWERED)
     ]
-    if len(tests) > 1:
+    if has_surrogates:
+        fallback = int(tree.fallback[node])
         whens = "".join(f" WHEN {predicate} THEN {branch}" for branch, predicate in ways)
         choice = f"CASE{whens} ELSE {fallback} END" if whens else str(fallback)
         ways = [(branch, f"{choice} = {branch}") for branch in sorted({fallback, *(branch for branch, _ in ways)})]

@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
+from dtbench.data.columns import UNSEEN
 from dtbench.data.schema import Column, Kind, Schema
 from dtbench.export.conditions import Condition, Levels
 from dtbench.export.sql.dialects import Dialect, chained
@@ -54,8 +55,9 @@ class CellReader:
         for level in map(str, column.levels):
             for spelling in _spellings(level):
                 found[spelling].append(level)
+        text = _TEXT_CELL if "" in column.levels else f"NULLIF({_TEXT_CELL}, '')"
         if not found:
-            return _TEXT_CELL
+            return text
         whens = "".join(
             f" WHEN '{spelling}' THEN '{levels[0]}'"
             for spelling, levels in found.items()
@@ -63,7 +65,7 @@ class CellReader:
         )
         spelled = self.dialect.spelled_cell
         retyped = f"CASE {spelled}{whens} ELSE {spelled} END" if whens else spelled
-        return f"CASE WHEN {self.dialect.is_text} THEN {_TEXT_CELL} ELSE {retyped} END"
+        return f"CASE WHEN {self.dialect.is_text} THEN {text} ELSE {retyped} END"
 
     def name(self, column: int) -> str:
         return self.dialect.name(self.schema.columns[column].name)
@@ -84,7 +86,7 @@ class CellReader:
         cell, kind = self.cell(column), self.schema.columns[column].kind
         if kind is Kind.CATEGORY:
             whens = "".join(f" WHEN {self.constant(column, code)} THEN {code}" for code in codes)
-            cell = f"CASE {cell}{whens} END"
+            cell = f"CASE {cell}{whens} ELSE CASE WHEN {cell} IS NOT NULL THEN {UNSEEN} END END"
         elif kind is Kind.BIG_INTEGER:
             whens = "".join(f" WHEN {cell} <= {self.constant(column, rank)} THEN {rank}" for rank in codes)
             cell = f"CASE{whens} WHEN {cell} IS NOT NULL THEN {len(self.schema.columns[column].levels)} END"
@@ -95,9 +97,10 @@ class CellReader:
         column = condition.column
         if isinstance(condition, Levels):
             levels = ", ".join(self.constant(column, code) for code in sorted(condition.codes))
-            if not levels:
-                return str(condition.missing).upper()
-            choices = [f"{cell} {'NOT IN' if condition.missing else 'IN'} ({levels})"]
+            if levels:
+                choices = [f"{cell} {'NOT IN' if condition.negated else 'IN'} ({levels})"]
+            else:
+                choices = [f"{cell} IS NOT NULL"] * condition.negated
         else:
             choices = [self._span(column, cell, low, high) for low, high in condition.spans]
         choices += [f"{cell} IS NULL"] * condition.missing

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dtbench.data.schema import Kind
-from dtbench.export.conditions import soft_span, tests_at
+from dtbench.export.conditions import fallbacks_at, soft_span, tests_at
 from dtbench.export.sql.cells import CellReader
-from dtbench.tree.tree import SHARE, STAY, UNANSWERED, Tests, Tree
+from dtbench.tree.tree import STAY, UNANSWERED, Tests, Tree
 
 _START = -1
 _LEAST_SHARE = 1e-100  # far below rounding, and PostgreSQL raises an error where a product underflows
@@ -58,14 +58,10 @@ class Walk:
         if not tree.n_children[node]:
             self._add_end(root + node, member, tree.value[node])
             return
-        first, fallback = root + int(tree.first_child[node]), int(tree.fallback[node])
-        otherwise = first + fallback if fallback >= 0 else self._new_states()
-        if fallback == STAY:
-            self._add_end(otherwise, member, tree.value[node])
-        elif fallback == SHARE:
-            weights = tree.weight[tree.children(node)]
-            parts = enumerate((weights / weights.sum()).tolist(), first)
-            self._edges += [_Edge(otherwise, child, part=part) for child, part in parts if part > 0]
+        first = root + int(tree.first_child[node])
+        fallbacks = fallbacks_at(tree, node)
+        states = {each: self._add_fallback(member, tree, node, first, each) for each in set(fallbacks)}
+        otherwise, if_missing = (states[each] for each in fallbacks)
         for rank, test in reversed(list(enumerate(tests_at(tree, node)))):
             state = self._new_states() if rank else root + node
             column = self._asks[state] = int(tree.tests.column[test])
@@ -73,12 +69,25 @@ class Walk:
             self._edges += (
                 _soft_edges(state, first, *soft) if soft else _edges(tree.tests, test, state, first, otherwise)
             )
-            self._edges.append(_Edge(state, otherwise))
+            self._edges.append(_Edge(state, if_missing))
             if self._reader.schema.columns[column].kind in (Kind.CATEGORY, Kind.BIG_INTEGER):
                 keys = tree.tests.key[tree.tests.start[test] : tree.tests.start[test + 1]]
                 self._codes[column].update(keys[np.isfinite(keys)].astype(int).tolist())
                 self._codes[column].update(range(math.floor(soft[0]), math.floor(soft[2]) + 1) if soft else ())
-            otherwise = state
+            otherwise = if_missing = state
+
+    def _add_fallback(self, member: int, tree: Tree, node: int, first_child: int, fallback: int) -> int:
+        """The state to which a fallback leads. `first_child` is the state of the node's first child."""
+        if fallback >= 0:
+            return first_child + fallback
+        state = self._new_states()
+        if fallback == STAY:
+            self._add_end(state, member, tree.value[node])
+        else:
+            weights = tree.weight[tree.children(node)]
+            parts = enumerate((weights / weights.sum()).tolist(), first_child)
+            self._edges += [_Edge(state, child, part=part) for child, part in parts if part > 0]
+        return state
 
     def cells(self) -> dict[int, str]:
         """The expression for each column that the walk reads."""

@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from dtbench import InputError, Notice, load
+from dtbench.data.columns import UNSEEN
 from dtbench.data.load import read_for
 from dtbench.data.table import conform, encode
 
@@ -125,7 +126,7 @@ def test_new_data_is_read_by_the_models_schema(saved):
 def test_rows_to_predict_keep_their_places(saved):
     schema = encode(pd.DataFrame({"x": [1.0, 2.0], "c": ["r", "g"]})).schema
     matrix = conform(read_for(saved("x,c\n1,z\n,\n?,?\n2,r\n,\n"), schema), schema)
-    assert_array_equal(matrix, [[1, np.nan], [np.nan, np.nan], [np.nan, np.nan], [2, 1]])
+    assert_array_equal(matrix, [[1, UNSEEN], [np.nan, np.nan], [np.nan, np.nan], [2, 1]])
 
 
 def test_what_a_model_lacks_is_named(saved):

@@ -1,0 +1,61 @@
+"""Levels that the training data lacked."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dtbench
+from dtbench import AdaBoostClassifier, CHAIDClassifier, CHAIDRegressor, CLSClassifier, ID3Classifier
+from tests.export.databases import run_sqlite
+
+pytestmark = pytest.mark.filterwarnings("ignore::dtbench.errors.Notice")
+each_binned = pytest.mark.parametrize("learner", [ID3Classifier, CHAIDClassifier, CLSClassifier])
+
+PLANS = pd.DataFrame({"plan": ["p"] * 45 + ["q"] * 45 + [None] * 10})
+CHURN = np.array(["stay"] * 90 + ["leave"] * 10)
+NEW = pd.DataFrame({"plan": ["new", None, "", "p"]})
+
+
+@each_binned
+@pytest.mark.parametrize("prune", [None, "pessimistic", "cv", "reduced-error", "minimum-error"])
+def test_the_node_answers_for_an_unseen_level(learner, prune):
+    model = learner(prune=prune).fit(PLANS, CHURN)
+    assert model.predict_proba(NEW)[:, 0] == pytest.approx([0.1, 1, 1, 0], abs=0.01)
+    assert model.predict(NEW).tolist() == ["stay", "leave", "leave", "stay"]
+    assert (model.apply(NEW) == 0).tolist() == [True, False, False, False]
+
+
+def test_the_node_gives_its_mean_in_regression():
+    model = CHAIDRegressor().fit(PLANS, (CHURN == "leave") * 100.0 + np.arange(100) % 2)
+    assert model.predict(NEW[:2]) == pytest.approx([10.5, 100.5])
+
+
+def test_a_level_that_only_the_node_lacks_is_not_missing_either():
+    others = pd.DataFrame({"plan": ["p", "q", "r", None] * 100})
+    X = pd.concat([PLANS.assign(area="north"), others.assign(area="south")])
+    model = CHAIDClassifier(min_samples_leaf=1).fit(X, [*CHURN, *["other"] * 400])
+    assert model.predict_proba(pd.DataFrame({"plan": ["r"], "area": ["north"]}))[0] == pytest.approx([0.1, 0, 0.9])
+
+
+@each_binned
+def test_the_exports_tell_unseen_from_missing(learner):
+    model = learner().fit(PLANS, CHURN)
+    assert model.explain(NEW, 0).startswith("plan has a level not seen in training\n-> stay  [node 0, 100 training")
+    assert model.explain(NEW, 1).startswith("plan is missing\nso it follows plan is missing\n-> leave")
+    assert "# if unanswered: stay" in model.to_text(details=True)
+    assert "takes the prediction for all training rows that reached that test" in model.to_rules()
+    assert run_sqlite(model.to_sql(), NEW).prediction.tolist() == ["stay", "leave", "leave", "stay"]
+    assert run_sqlite(model.to_sql(proba=True), NEW).probability_leave.tolist() == [0.1, 1, 1, 0]
+
+
+@pytest.mark.parametrize("estimator", [ID3Classifier(), CHAIDClassifier(), AdaBoostClassifier(CLSClassifier())])
+def test_a_saved_model_tells_them_apart(estimator, tmp_path):
+    estimator.fit(PLANS, CHURN).save(tmp_path / "model.json")
+    assert dtbench.load_model(tmp_path / "model.json").predict(NEW).tolist() == ["stay", "leave", "leave", "stay"]
+
+
+@each_binned
+def test_a_fold_tells_them_apart(learner):
+    X = pd.concat([PLANS, pd.DataFrame({"plan": ["new"] * 5})])
+    folds = dtbench.cross_validate(learner(), X, [*CHURN, *["stay"] * 5], cv=[(np.arange(100), np.arange(100, 105))])
+    assert folds.accuracy.tolist() == [1]
