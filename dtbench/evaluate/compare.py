@@ -64,6 +64,7 @@ def cross_validate(
     `cv` is a number of stratified folds, a share of the rows to hold out, or a scikit-learn splitter. Rows of one of
     the `groups` stay in one fold; with an `order`, each fold is tested on rows later than those it trained on. Both
     are a column's name, or a value for each row. `attrs["encode_seconds"]` is the time that the folds share.
+    `attrs["summary"]` has each metric over all folds: their mean or, where they are too small for it, a pooled score.
     """
     plan = Plan(cv, repeats, groups, order, random_state)
     plan.check()
@@ -76,6 +77,7 @@ def cross_validate(
     [outcomes] = _run_entries([Entry(problem, "", estimator)], Rules(), execution)
     folds = pd.DataFrame(tabulate.fold_rows(problem, outcomes))
     folds.attrs["encode_seconds"] = problem.encode_seconds
+    folds.attrs["summary"] = tabulate.overall_scores(problem, outcomes)
     return folds
 
 
@@ -130,11 +132,15 @@ def compare(
     failed = tabulate.failure_table(failures, anything_finished=bool(finished))
     points = _run_curves(finished, rules, random_state, execution) if curves else None
 
+    metrics = {scored.problem.name: about[scored.problem.name]["metric"] for scored in finished}
+    tables, findings = tabulate.tables(finished, metrics)
+    about = {name: each | findings.get(name, {}) for name, each in about.items()}
+    if predictions and finished:
+        tables["predictions"] = pd.concat(map(tabulate.prediction_table, finished), ignore_index=True)
     options = plan.settings() | {"metric": metric, "predictions": predictions, "time_limit": time_limit, **reading}
     run = describe_run(options, random_state, learners, about, execution, started)
-    metrics = {scored.problem.name: about[scored.problem.name]["metric"] for scored in finished}
     refit = partial(_refit, {(entry.problem.name, entry.learner): entry for entry in entries}, execution.threads)
-    return Results(**tabulate.tables(finished, metrics), curves=points, failures=failed, run=run, refit=refit)
+    return Results(**tables, curves=points, failures=failed, run=run, refit=refit)
 
 
 def _read_sources(
@@ -165,8 +171,7 @@ def _read_sources(
             failures.append((name, "", Failure.of(error)))
             continue
         entries += [Entry(problem, learner, estimator) for learner, estimator in estimators.items()]
-        scheme = plan.describe() if test is None else "a separate test set"
-        about[name] = describe_problem(problem, dataset) | {"scheme": scheme, "metric": metric_for(metric, regression)}
+        about[name] = describe_problem(problem, dataset) | {"metric": metric_for(metric, regression)}
     return entries, about, failures
 
 

@@ -34,6 +34,7 @@ class Plan(NamedTuple):
     groups: Any = None
     order: Any = None
     seed: int | None = 0
+    copies: np.ndarray | None = None  # the number of each row's original; see `keeping_together`
 
     @property
     def is_custom(self) -> bool:
@@ -47,6 +48,15 @@ class Plan(NamedTuple):
     def named_columns(self) -> dict[str, Any]:
         """Of `groups` and `order`, those that are given as a column's name."""
         return {key: name for key in ("groups", "order") if isinstance(name := getattr(self, key), str)}
+
+    @property
+    def is_shuffled(self) -> bool:
+        """Whether the caller left it to chance which rows go together."""
+        return not self.is_custom and self.groups is None and self.order is None
+
+    def keeping_together(self, copies: np.ndarray) -> "Plan":
+        """The plan that divides the originals, and sends each one's copies with it. A fold needs an original."""
+        return self._replace(copies=copies, cv=self.cv if self.holds_out else min(self.cv, int(copies.max()) + 1))
 
     def check(self) -> None:
         if isinstance(self.cv, Real | str | None) and not (self.holds_out or _is_count(self.cv, 2)):
@@ -79,13 +89,20 @@ class Plan(NamedTuple):
             scheme = f"{kind}hold-out of {float(self.cv):.0%}"
         else:
             scheme = f"{self.cv}-fold {kind}cross-validation"
-        return scheme + (f", repeated {self.repeats} times" if self.repeats > 1 else "")
+        if self.repeats > 1:
+            scheme += f", repeated {self.repeats} times"
+        return scheme if self.copies is None else f"{scheme}, with copies kept together"
 
 
 def other_rows(rows: np.ndarray, n_rows: int) -> np.ndarray:
     keep = np.ones(n_rows, bool)
     keep[rows] = False
     return np.flatnonzero(keep)
+
+
+def first_rows(copies: np.ndarray) -> np.ndarray:
+    """The row at which each original first appears."""
+    return np.unique(copies, return_index=True)[1]
 
 
 def make_folds(plan: Plan, X: Any, y: np.ndarray, labels: np.ndarray | None, name: str) -> list[Fold]:
@@ -97,6 +114,11 @@ def make_folds(plan: Plan, X: Any, y: np.ndarray, labels: np.ndarray | None, nam
         if not (per_repeat := len(folds) // getattr(plan.cv, "n_repeats", 1)):
             raise InputError("cv gave no folds")
         return [Fold(*divmod(fold.number, per_repeat), fold.test, fold.listed_train) for fold in folds]
+    if plan.copies is not None:
+        originals = first_rows(plan.copies)
+        own_labels = None if labels is None else labels[originals]
+        folds = make_folds(plan._replace(copies=None), None, y[originals], own_labels, name)
+        return [fold._replace(test=np.flatnonzero(np.isin(plan.copies, fold.test))) for fold in folds]
     if plan.order is not None:
         return _numbered(_in_time_order(plan, _codes(plan.order, "time", n_rows)), 0, n_rows)
     groups = None if plan.groups is None else _codes(plan.groups, "group", n_rows)

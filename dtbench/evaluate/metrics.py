@@ -18,6 +18,12 @@ def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, n_classes: int, w
     return np.bincount(cells, weights, minlength=n_classes**2).reshape(-1, n_classes)
 
 
+def filled_cells(confusion: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The flat positions of the cells that are not zero, and their counts."""
+    cells = np.flatnonzero(confusion)
+    return cells, confusion.ravel()[cells]
+
+
 def per_class_scores(confusion: np.ndarray) -> dict[str, np.ndarray]:
     """A score with nothing to divide by is 0."""
     hits = confusion.diagonal()

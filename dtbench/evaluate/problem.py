@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,12 +13,16 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing
 
-from dtbench.data.table import Table, encode, is_dask
+from dtbench.data.table import Table, conform, encode, is_dask
 from dtbench.data.target import as_vector, encode_classes, encode_numbers, target_name
-from dtbench.errors import InputError
+from dtbench.errors import InputError, notify
+from dtbench.evaluate.copies import find_copies, leaked_share
 from dtbench.evaluate.folds import Fold, Plan, make_folds
 from dtbench.learners.base import TreeEstimator
 from dtbench.learners.baselines import Baseline
+
+_MOST_CELLS_MADE_DENSE = 50_000_000
+_NOTABLE_LEAK = 0.1  # of the test rows
 
 
 def reads_tables(estimator: Any) -> bool:
@@ -38,6 +43,10 @@ class Problem:
     test_X: Any = None  # a separate test set, whose rows are numbered on from n_rows
     folds: list[Fold] = field(default_factory=list)
     encode_seconds: float = 0.0
+    weights: np.ndarray | None = None  # one for each entry of `truth`
+    copies: np.ndarray | None = None  # the number of each row's original, where many rows are copies
+    scheme: str = "a separate test set"  # the folds, in words
+    leaked_share: float = 0.0  # of the test rows that are copies of training rows, in folds that the caller set
 
     @property
     def column_names(self) -> list[str]:
@@ -53,6 +62,31 @@ class Problem:
     @property
     def is_on_workers(self) -> bool:
         return self.table is not None and self.table.cluster is not None
+
+    def as_table(self) -> Table | None:
+        """The columns encoded, even if no learner reads them so; None if they are no table, as raw texts are not."""
+        if self.table is not None:
+            return self.table
+        is_small_sparse = hasattr(self.X, "toarray") and self.n_rows * self.n_columns <= _MOST_CELLS_MADE_DENSE
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return encode(self.X.toarray() if is_small_sparse else self.X)
+        except (ValueError, TypeError):
+            return None
+
+    def look_for_copies(self) -> np.ndarray | None:
+        """The number of each row's original, where many rows are copies. A test set's rows follow the others."""
+        table = self.as_table()
+        if table is None:
+            return None
+        if self.test_X is not None:
+            if self.is_on_workers:
+                return None
+            try:
+                table = Table(table.schema, np.concatenate([table.matrix, conform(self.test_X, table.schema)]))
+            except (ValueError, TypeError):  # the learners will say what is wrong with it
+                return None
+        return find_copies(table, self.truth, self.strata)
 
     def features(self, rows: np.ndarray, estimator: Any) -> Any:
         if self.is_on_workers and not isinstance(estimator, TreeEstimator):
@@ -121,17 +155,36 @@ def prepare(
         plan = plan._replace(**{key: X[column] for key, column in named.items()})
         X = X.drop(columns=list(named.values()))
     problem = read_problem(name, X, y, regression, test)
-    if test is None:
-        problem.folds = make_folds(plan, problem.X, np.ravel(y), None if regression else problem.truth, name)
-    else:
-        problem.folds = [Fold(0, 0, np.arange(problem.n_rows, len(problem.truth)), np.arange(problem.n_rows))]
     sharing = [reads_tables(estimator) for estimator in estimators]
     if any(sharing) or isinstance(X, Table):
         start = time.perf_counter()
         problem.table = encode(X)
         problem.encode_seconds = time.perf_counter() - start
-        problem.X = None if all(sharing) else problem.X
+    _divide(problem, plan, np.ravel(y))
+    if problem.table is not None and all(sharing):
+        problem.X = None
     return problem
+
+
+def _divide(problem: Problem, plan: Plan, y: np.ndarray) -> None:
+    """Make the folds. Shuffled ones keep copies together; any others stay as the caller asked."""
+    copies = problem.look_for_copies()
+    if problem.test_X is not None:
+        problem.folds = [Fold(0, 0, np.arange(problem.n_rows, len(problem.truth)), np.arange(problem.n_rows))]
+    else:
+        problem.copies = copies
+        if copies is not None and plan.is_shuffled:
+            n_copies = problem.n_rows - (copies.max() + 1)
+            notify(f"{problem.name}: {n_copies:,} rows are copies of others, so the folds keep copies together")
+            plan = plan.keeping_together(copies)
+        labels = None if problem.classes is None else problem.truth
+        problem.folds = make_folds(plan, problem.X, y, labels, problem.name)
+        problem.scheme = plan.describe()
+    if copies is not None and plan.copies is None:
+        share = leaked_share(copies, ((fold.train(problem.n_rows), fold.test) for fold in problem.folds))
+        if share >= _NOTABLE_LEAK:
+            problem.leaked_share = share
+            notify(f"{problem.name}: {share:.0%} of the test rows are copies of training rows")
 
 
 def _targets(X: Any, y: Any) -> Any:

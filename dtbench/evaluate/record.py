@@ -23,7 +23,7 @@ def describe_problem(problem: Problem, dataset: Dataset) -> dict[str, Any]:
         "commonest_share": None if problem.classes is None else np.bincount(problem.truth).max() / len(problem.truth),
         "hash": problem.digest,
         "encode_seconds": problem.encode_seconds,
-    }
+    } | ({"scheme": problem.scheme} if problem.folds else {})
 
 
 def describe_run(

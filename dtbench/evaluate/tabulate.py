@@ -6,14 +6,18 @@ import numpy as np
 import pandas as pd
 
 from dtbench.errors import InputError, notify
+from dtbench.evaluate.guessing import against_guessing, data_findings
 from dtbench.evaluate.metrics import per_class_scores
+from dtbench.evaluate.pooling import Pool
 from dtbench.evaluate.problem import Problem
-from dtbench.evaluate.significance import average_ranks, pairwise_tests
+from dtbench.evaluate.significance import PAIR_COLUMNS, FoldSizes, average_ranks, pairwise_tests
 from dtbench.evaluate.trial import Failure, Outcome
 from dtbench.report.measures import METRICS
+from dtbench.report.standing import CONDITIONS_SEPARATOR
 
 KEY = ["dataset", "learner"]
-_COST_AND_SIZE = ["fit_seconds", "predict_seconds", "leaves", "depth"]
+_VERDICT = ("learner_a", "learner_b", "significant", "verdict")
+_COST_AND_SIZE = ["prepare_seconds", "fit_seconds", "predict_seconds", "leaves", "depth"]
 
 
 class Scored(NamedTuple):
@@ -30,8 +34,20 @@ class Scored(NamedTuple):
 
 
 def fold_rows(problem: Problem, outcomes: list[Outcome]) -> list[dict[str, Any]]:
+    """One learner's scores, with a row for each fold."""
     pairs = zip(problem.folds, outcomes, strict=True)
     return [{"repeat": fold.repeat, "fold": fold.number, **outcome.scores} for fold, outcome in pairs]
+
+
+def overall_scores(problem: Problem, outcomes: list[Outcome]) -> dict[str, float]:
+    """One learner's score over all of the folds, by each metric."""
+    pool = Pool.of_folds(problem, problem.folds)
+    return {metric: pool.score(outcomes, metric) for metric in METRICS if metric in outcomes[0].scores}
+
+
+def joined_conditions(timed_on: pd.Series) -> str:
+    """The distinct conditions under which some fits were timed."""
+    return CONDITIONS_SEPARATOR.join(timed_on.dropna().unique())
 
 
 def failure_table(failures: list[tuple[str, str, Failure]], anything_finished: bool) -> pd.DataFrame:
@@ -45,45 +61,78 @@ def failure_table(failures: list[tuple[str, str, Failure]], anything_finished: b
     return pd.DataFrame(rows, columns=[*KEY, "cause", "bad_input"])
 
 
-def tables(finished: list[Scored], metrics: dict[str, str]) -> dict[str, Any]:
-    """The fields of Results that come from the folds."""
+def tables(finished: list[Scored], metrics: dict[str, str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The fields of Results that come from the folds, and what else was found on each data set, for the record."""
     rows = [
         dict(zip(KEY, each.key, strict=True)) | row
         for each in finished
         for row in fold_rows(each.problem, each.outcomes)
     ]
     scored = [name for name in METRICS if any(name in each.outcomes[0].scores for each in finished)]
-    columns = [*KEY, "repeat", "fold", "n_train", "n_test", *scored, *_COST_AND_SIZE, "fingerprint"]
+    columns = [*KEY, "repeat", "fold", "n_train", "n_test", *scored, *_COST_AND_SIZE, "fingerprint", "timed_on"]
     folds = pd.DataFrame(rows, columns=columns)
-    summary = _summary(folds, scored, finished)
+    problems = {each.problem.name: each.problem for each in finished}
+    pools = {name: Pool.of_folds(problem, problem.folds) for name, problem in problems.items()}
+    summary = _summary(folds, scored, finished, pools)
+
+    pairs = []
+    findings = {}
+    for name, pool in pools.items():
+        outcomes = {each.learner: each.outcomes for each in finished if each.problem.name == name}
+        tests = _tests(pool, outcomes, metrics[name])
+        pairs += [{"dataset": name, **pair} for pair in tests["pairs"]]
+        findings[name] = {"pooled": pool.pooled, "guess": tests["guess"], **data_findings(pool.problem)}
+        has_auc = "auc" in scored and summary.loc[summary["dataset"] == name, "auc"].notna().any()
+        if has_auc and metrics[name] != "auc" and not tests["guess"]["beaten_by"]:
+            by_auc = _tests(pool, outcomes, "auc")
+            verdicts = [{key: pair[key] for key in _VERDICT} for pair in by_auc["pairs"]]
+            findings[name]["by_auc"] = by_auc | {"pairs": verdicts}
+
     confusion = {each.key: _confusion(each) for each in finished if each.problem.classes is not None}
-    kept = [_predictions(each) for each in finished if each.outcomes[0].predicted is not None]
-    return {
+    fields = {
         "folds": folds,
         "summary": summary,
-        "significance": pairwise_tests(folds, metrics),
+        "significance": pd.DataFrame(pairs, columns=["dataset", *PAIR_COLUMNS]),
         "ranks": average_ranks(summary, metrics),
         "confusion": confusion,
         "per_class": _per_class(confusion),
         "importances": _importances(finished),
-        "predictions": pd.concat(kept, ignore_index=True) if kept else None,
+        "predictions": None,
+    }
+    return fields, findings
+
+
+def _tests(pool: Pool, outcomes: dict[str, list[Outcome]], metric: str) -> dict[str, Any]:
+    """The learners of one data set against each other, and against a guess."""
+    problem = pool.problem
+    scores = {learner: pool.by_fold(own, metric) for learner, own in outcomes.items()}
+    return {
+        "pairs": pairwise_tests(scores, FoldSizes.of(problem.folds, problem.n_rows), metric),
+        "guess": against_guessing(problem, problem.folds, scores, metric),
     }
 
 
-def _summary(folds: pd.DataFrame, scored: list[str], finished: list[Scored]) -> pd.DataFrame:
+def _summary(folds: pd.DataFrame, scored: list[str], finished: list[Scored], pools: dict[str, Pool]) -> pd.DataFrame:
+    rows = []
+    for each in finished:
+        row: dict[str, Any] = dict(zip(KEY, each.key, strict=True)) | {"folds": len(each.outcomes)}
+        for metric in each.outcomes[0].scores.keys() & scored:
+            row |= pools[each.problem.name].summary(each.outcomes, metric)
+        rows.append(row)
+    columns = [*KEY, "folds", *(name + suffix for name in scored for suffix in ("", "_std"))]
     groups = folds.groupby(KEY, sort=False)
-    means, spreads = groups[scored + _COST_AND_SIZE].mean(), groups[scored].std().add_suffix("_std")
-    columns = [name + suffix for name in scored for suffix in ("", "_std")] + _COST_AND_SIZE
-    summary = means.join(spreads)[columns]
-    summary.insert(0, "folds", groups.size())
-    summary["total_seconds"] = (summary["fit_seconds"] + summary["predict_seconds"]) * summary["folds"]
+    summary = pd.DataFrame(rows, columns=columns).join(groups[_COST_AND_SIZE].mean().reset_index(drop=True))
+    spans = summary[["prepare_seconds", "fit_seconds", "predict_seconds"]]
+    summary["total_seconds"] = spans.sum(axis=1) * summary["folds"]
     summary["encode_seconds"] = [each.problem.encode_seconds for each in finished]
-    return summary.reset_index()
+    summary["fit_seconds_std"] = groups["fit_seconds"].std().to_numpy()
+    summary["timed_on"] = [joined_conditions(own) for _, own in groups["timed_on"]]
+    return summary
 
 
 def _confusion(scored: Scored) -> pd.DataFrame:
     classes = pd.Index(scored.problem.classes)
-    counts = np.zeros(len(classes) ** 2, np.int64)
+    counts = np.zeros(len(classes) ** 2, np.int64 if scored.problem.weights is None else float)
     for outcome in scored.outcomes:
         cells, own = outcome.confusion
         counts[cells] += own
@@ -108,7 +157,8 @@ def _importances(finished: list[Scored]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*KEY, "column", "importance"])
 
 
-def _predictions(scored: Scored) -> pd.DataFrame:
+def prediction_table(scored: Scored) -> pd.DataFrame:
+    """Each tested row's prediction."""
     problem, folds = scored.problem, scored.problem.folds
     rows, sizes = np.concatenate([fold.test for fold in folds]), [len(fold.test) for fold in folds]
     predicted = np.concatenate([outcome.predicted for outcome in scored.outcomes])

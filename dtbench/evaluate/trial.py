@@ -18,6 +18,7 @@ from dtbench.evaluate.timing import timed
 from dtbench.learners.base import TreeEstimator
 from dtbench.learners.baselines import Baseline, tree_size
 
+_MOST_POOLED_ROWS = 2000  # a fold this small keeps its predictions, in case they must be pooled
 _GRACE_SECONDS = 1.0  # for what a first fit imports
 
 
@@ -37,6 +38,7 @@ class Outcome(NamedTuple):
     importances: Any = None
     predicted: Any = None
     probabilities: Any = None
+    margins: Any = None  # from a model that has no probabilities
 
 
 class Failure(NamedTuple):
@@ -119,7 +121,7 @@ def trial(problem: Problem, estimator: Any, train: np.ndarray, test: np.ndarray,
     scores["leaves"], scores["depth"] = tree_size(model)
     scores["fingerprint"] = model.fingerprint() if isinstance(model, TreeEstimator) else None
     importances = model.feature_importances_ if isinstance(model, TreeEstimator) else None
-    if rules.keep_predictions:
+    if rules.keep_predictions or len(test) <= _MOST_POOLED_ROWS:
         return outcome._replace(scores=scores, importances=importances)
     return Outcome(scores, outcome.confusion, importances)
 
@@ -150,7 +152,7 @@ def _score(problem: Problem, model: Any, X: Any, truth: np.ndarray, predicted: A
     predicted = problem.indices_of(predicted)
     confusion = metrics.confusion_matrix(truth, predicted, len(problem.classes))
     scores = metrics.label_scores(confusion) | {"auc": math.nan, "log_loss": math.nan}
-    probabilities = None
+    probabilities = wide_margins = None
     if hasattr(model, "predict_proba"):
         probabilities = for_every_class(problem, model.classes_, model.predict_proba(X), 0.0)
         scores |= {"auc": metrics.auc(truth, probabilities), "log_loss": metrics.log_loss(truth, probabilities)}
@@ -158,13 +160,14 @@ def _score(problem: Problem, model: Any, X: Any, truth: np.ndarray, predicted: A
         margins = model.decision_function(X)
         margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
         if margins.shape[1] == len(model.classes_):
-            scores["auc"] = metrics.auc(truth, for_every_class(problem, model.classes_, margins, -math.inf))
-    cells = np.flatnonzero(confusion)
-    return Outcome(scores, (cells, confusion.ravel()[cells]), None, predicted, probabilities)
+            wide_margins = for_every_class(problem, model.classes_, margins, -math.inf)
+            scores["auc"] = metrics.auc(truth, wide_margins)
+    return Outcome(scores, metrics.filled_cells(confusion), None, predicted, probabilities, wide_margins)
 
 
-def score_one(problem: Problem, model: Any, X: Any, truth: np.ndarray, metric: str) -> float:
-    return float(_score(problem, model, X, truth, model.predict(X)).scores[metric])
+def score_one(problem: Problem, model: Any, X: Any, truth: np.ndarray) -> Outcome:
+    """Predict these rows, and score the predictions."""
+    return _score(problem, model, X, truth, model.predict(X))
 
 
 def for_every_class(problem: Problem, known: np.ndarray, values: np.ndarray, filler: float) -> np.ndarray:

@@ -6,9 +6,9 @@ choose for i by its score on j, and to choose for j by its score on i.
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import permutations
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 import joblib
@@ -21,16 +21,56 @@ from dtbench.evaluate.execution import Execution, Progress, Task
 from dtbench.evaluate.family import LeftOut, score_family
 from dtbench.evaluate.folds import Plan
 from dtbench.evaluate.grids import default_grid, settings_of
+from dtbench.evaluate.guessing import against_guessing, data_findings
 from dtbench.evaluate.inputs import as_dataset, estimators_for, metric_for, named_learners
+from dtbench.evaluate.pooling import Pool
 from dtbench.evaluate.problem import Problem, prepare
 from dtbench.evaluate.record import describe_problem, describe_run
 from dtbench.evaluate.regrow import AFTER_GROWTH
+from dtbench.evaluate.significance import FoldSizes, paired_test
 from dtbench.evaluate.tabulate import failure_table
-from dtbench.evaluate.trial import fit_on_all_rows, with_threads
+from dtbench.evaluate.trial import Outcome, fit_on_all_rows, with_threads
 from dtbench.learners.base import TreeEstimator
 from dtbench.learners.registry import parse_spec, set_parameters
-from dtbench.report.measures import METRICS
+from dtbench.report.measures import LEVEL, METRICS
 from dtbench.report.tuning import Tuning
+
+Fit = tuple[LeftOut, int]  # the folds that a model was trained without, and the one that it was tested on
+
+
+class _Scores(NamedTuple):
+    """What every candidate scored."""
+
+    problem: Problem
+    metric: str
+    values: dict[Fit, np.ndarray]  # by candidate
+    leaves: dict[LeftOut, np.ndarray]
+    outcomes: dict[tuple[Fit, int], Outcome]  # by fit and candidate; only where the metric is pooled
+
+    def outcome(self, fit: Fit, candidate: int) -> Outcome:
+        return self.outcomes.get((fit, candidate)) or Outcome({self.metric: self.values[fit][candidate]})
+
+    def pool(self, folds: Iterable[int]) -> Pool:
+        """For some of the folds, which are pooled just where all of them are."""
+        pool = Pool.of_folds(self.problem, [self.problem.folds[fold] for fold in folds])
+        pool.pooled = [self.metric] if self.outcomes else []
+        return pool
+
+    def of_settings(self, fits: list[Fit]) -> np.ndarray:
+        """Each setting's score over these fits."""
+        values = pd.DataFrame([self.values[fit][:-1] for fit in fits])
+        if not self.outcomes:
+            return values.mean().to_numpy()
+        pool = self.pool([fold for _, fold in fits])
+        return np.array([pool.score([self.outcome(fit, setting) for fit in fits], self.metric) for setting in values])
+
+    def by_merit(self, fits: list[Fit]) -> np.ndarray:
+        """The settings from best to worst. Among equals, the smallest leads."""
+        scores = self.of_settings(fits)
+        if np.isnan(scores).all():
+            raise InputError(f"{self.metric} cannot be computed for this learner on these folds")
+        leaves = np.mean([self.leaves[left_out][:-1] for left_out, _ in fits], axis=0)
+        return np.lexsort((leaves, -METRICS[self.metric].sign * scores.astype(np.float32)))
 
 
 def tune(
@@ -70,11 +110,11 @@ def tune(
 
     execution = Execution(n_jobs, client, progress, journal)
     execution.progress.read(dataset.description)
-    table, by_fold = _search(problem, settings, [*candidates, serial], nested, metric, execution)
+    table, by_fold, findings = _search(problem, settings, [*candidates, serial], nested, metric, execution)
     best = settings[table.index[0]]
     model = fit_on_all_rows(problem, set_parameters(with_threads(untuned, execution.threads), best, name))
 
-    about = describe_problem(problem, dataset) | {"scheme": plan.describe(), "metric": metric}
+    about = describe_problem(problem, dataset) | {"metric": metric} | findings
     options = plan.settings() | {"nested": nested, "metric": metric, "grid": dict(grid), **reading}
     run = describe_run(options, random_state, learners, {dataset.name: about}, execution, started)
     no_failures = failure_table([], anything_finished=True)
@@ -88,25 +128,45 @@ def _search(
     nested: bool,
     metric: str,
     execution: Execution,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The settings from best to worst, and the choice made for each outer fold."""
-    inner, numbers = _inner_fits(problem) if nested else {}, range(len(problem.folds))
-    scores, leaves = _score_all(problem, candidates, set(inner.values()), metric, execution)
+) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
+    """The settings from best to worst, the choice made for each outer fold, and the findings for the record."""
+    inner = _inner_fits(problem) if nested else {}
+    pooled = Pool.of_folds(problem, problem.folds).pooled
+    scores = _score_all(problem, candidates, set(inner.values()), metric, metric in pooled, execution)
+    outer: list[Fit] = [((fold,), fold) for fold in range(len(problem.folds))]
+    values = np.array([scores.values[fit] for fit in outer])
+    chosen = {
+        fold: scores.by_merit([(fit, other) for (own, other), fit in inner.items() if own == fold])[0]
+        for fold in sorted({fold for fold, _ in inner})
+    }
+    folds = list(chosen)
+    choices = list(chosen.values())
 
-    def by_merit(fits: list[tuple[LeftOut, int]]) -> np.ndarray:
-        sizes = np.mean([leaves[left_out] for left_out, _ in fits], axis=0)
-        return _by_merit(np.array([scores[fit] for fit in fits])[:, :-1], sizes[:-1], metric)
-
-    outer = np.array([scores[(fold,), fold] for fold in numbers])
-    folds = sorted({fold for fold, _ in inner})
-    chosen = [by_merit([(fit, other) for (own, other), fit in inner.items() if own == fold])[0] for fold in folds]
     table = pd.DataFrame(settings, dtype=object)
-    by_fold = table.iloc[chosen].assign(**{metric: outer[folds, chosen], "untuned": outer[folds, -1]})
+    by_fold = table.iloc[choices].assign(**{metric: values[folds, choices], "untuned": values[folds, -1]})
     by_fold.insert(0, "fold", folds)
-    each = pd.DataFrame(outer[:, :-1])
-    table[metric], table[f"{metric}_std"] = each.mean(), each.std()
-    table["leaves"] = np.mean([leaves[(fold,)] for fold in numbers], axis=0)[:-1]
-    return table.iloc[by_merit([((fold,), fold) for fold in numbers])], by_fold.reset_index(drop=True)
+    table[metric] = scores.of_settings(outer)
+    table[f"{metric}_std"] = np.nan if metric in pooled else pd.DataFrame(values[:, :-1]).std()
+    table["leaves"] = np.mean([scores.leaves[left_out][:-1] for left_out, _ in outer], axis=0)
+    order = scores.by_merit(outer)
+    findings = _judged(scores, chosen or dict.fromkeys(range(len(outer)), order[0]), len(settings))
+    return table.iloc[order], by_fold.reset_index(drop=True), findings | {"pooled": pooled} | data_findings(problem)
+
+
+def _judged(scores: _Scores, chosen: dict[int, int], untuned: int) -> dict[str, Any]:
+    """The candidates chosen for these outer folds, against the untuned one and against a guess."""
+    problem = scores.problem
+    folds = [problem.folds[fold] for fold in chosen]
+    pool = scores.pool(chosen)
+    own = pool.by_fold([scores.outcome(((fold,), fold), choice) for fold, choice in chosen.items()], scores.metric)
+    plain = pool.by_fold([scores.outcome(((fold,), fold), untuned) for fold in chosen], scores.metric)
+    test = paired_test(own, plain, FoldSizes.of(folds, problem.n_rows), scores.metric)
+    return {
+        "tuned": pd.Series(own).mean(),
+        "untuned": pd.Series(plain).mean(),
+        "significant": bool(test.p < LEVEL),
+        "guess": against_guessing(problem, folds, {"tuned": own}, scores.metric),
+    }
 
 
 def _inner_fits(problem: Problem) -> dict[tuple[int, int], LeftOut]:
@@ -122,9 +182,9 @@ def _inner_fits(problem: Problem) -> dict[tuple[int, int], LeftOut]:
 
 
 def _score_all(
-    problem: Problem, candidates: list[Any], inner: set[LeftOut], metric: str, execution: Execution
-) -> tuple[dict[tuple[LeftOut, int], np.ndarray], dict[LeftOut, np.ndarray]]:
-    """Every candidate's score by (folds left out, fold tested on), and its leaves by folds left out.
+    problem: Problem, candidates: list[Any], inner: set[LeftOut], metric: str, pooled: bool, execution: Execution
+) -> _Scores:
+    """Fit every candidate without each outer fold, and without each of the `inner` sets of folds.
 
     The last candidate is the untuned learner, which is only there to be compared with, on the outer folds.
     """
@@ -135,17 +195,20 @@ def _score_all(
                 jobs.append((left_out, members))
     folds_hash = joblib.hash(problem.folds)
     tasks = [
-        Task(problem, candidates[-1], ([candidates[i] for i in members], left_out, metric), folds_hash)
+        Task(problem, candidates[-1], ([candidates[i] for i in members], left_out, metric, pooled), folds_hash)
         for left_out, members in jobs
     ]
     execution.expect(len(tasks))
-    scores: dict[tuple[LeftOut, int], np.ndarray] = {}
-    leaves: dict[LeftOut, np.ndarray] = {}
+    scores = _Scores(problem, metric, {}, {}, {})
     for (left_out, members), outcome in zip(jobs, execution.run(score_family, tasks), strict=True):
-        leaves.setdefault(left_out, np.full(len(candidates), np.nan))[members] = outcome.scores["leaves"]
+        scores.leaves.setdefault(left_out, np.full(len(candidates), np.nan))[members] = outcome.scores["leaves"]
         for fold, values in zip(left_out, outcome.scores["values"], strict=True):
-            scores.setdefault((left_out, fold), np.full(len(candidates), np.nan))[members] = values
-    return scores, leaves
+            scores.values.setdefault((left_out, fold), np.full(len(candidates), np.nan))[members] = values
+        if pooled:
+            for member, kept in zip(members, outcome.scores["outcomes"], strict=True):
+                for fold, fields in zip(left_out, kept, strict=True):
+                    scores.outcomes[(left_out, fold), member] = Outcome(*fields)
+    return scores
 
 
 def _families(candidates: list[Any]) -> list[list[int]]:
@@ -156,11 +219,3 @@ def _families(candidates: list[Any]) -> list[list[int]]:
         key = cloudpickle.dumps(growth) if isinstance(candidate, TreeEstimator) else index
         families.setdefault(key, []).append(index)
     return list(families.values())
-
-
-def _by_merit(scores: np.ndarray, leaves: np.ndarray, metric: str) -> np.ndarray:
-    """The candidates from best to worst, by scores as (folds, candidates). Among equals, the smallest leads."""
-    scores = scores[~np.isnan(scores).all(axis=1)]
-    if not len(scores):
-        raise InputError(f"{metric} cannot be computed for this learner on these folds")
-    return np.lexsort((leaves, -METRICS[metric].sign * scores.mean(axis=0).astype(np.float32)))

@@ -10,11 +10,12 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from dtbench.report import plots
+from dtbench.report.conclusions import dataset_conclusion, significant_gap
 from dtbench.report.grid import Grid
-from dtbench.report.measures import LEVEL, METRICS, duration
+from dtbench.report.measures import LEVEL, METRICS, duration, figure
 from dtbench.report.page import render
 from dtbench.report.picture import picture_of
-from dtbench.report.standing import Standing, overview_grid, typical_costs
+from dtbench.report.standing import Standing, overview_grid, timed_alike, typical_costs
 
 _MOST_CLASSES_DRAWN = 30
 _MOST_LISTED = 15
@@ -23,7 +24,7 @@ _MOST_LISTED = 15
 class Confusion(NamedTuple):
     learner: str
     classes: list[str]
-    rows: list[list[tuple[int, float]]]  # each cell's count, and its share of the row; empty with too many classes
+    rows: list[list[tuple[str, float]]]  # each cell's count, and its share of the row; empty with too many classes
     scores: list[list[str]]  # each class's precision, recall and F1
     commonest: Grid | None
 
@@ -49,6 +50,7 @@ def _section(results: Any, standing: Standing, looks: plots.Looks) -> dict[str, 
     best, per_class = results.best_tree(standing.dataset), own(results.per_class)
     return {
         "standing": standing,
+        "conclusion": dataset_conclusion(standing),
         "plot": _dataset_plot(standing, own(results.folds), curves, looks) if standing.ranked else "",
         "confusions": [
             _confusion(learner, results.confusion[standing.dataset, learner], scores)
@@ -60,22 +62,24 @@ def _section(results: Any, standing: Standing, looks: plots.Looks) -> dict[str, 
 
 
 def _dataset_plot(standing: Standing, folds: pd.DataFrame, curves: pd.DataFrame | None, looks: plots.Looks) -> Markup:
-    rows, key, metric = standing.ranked, standing.key, standing.metric
+    rows = standing.ranked
+    metric = standing.metric
+    timed = rows if timed_alike(rows) else []
     sized = [row for row in rows if row["leaves"] > 0]
-    has_curves = curves is not None and curves["rows"].nunique() > 1
-    n_panels = 2 + bool(sized) + has_curves
+    has_curves = curves is not None and curves["rows"].nunique() > 1 and timed_alike(curves.to_dict("records"))
+    n_panels = 1 + bool(timed) + bool(sized) + has_curves
     with plots.drawing(10, 0.5 + (1 + (n_panels > 2)) * max(2.9, 0.9 + 0.2 * len(rows))) as canvas:
         longest = max(len(looks[row["learner"]]["label"]) for row in rows)
         panels = iter(plots.panels(canvas, n_panels, len(rows), left=max(0.9, 0.2 + 0.075 * longest)))
-        for shown, cost in ((rows, "fit_seconds"), (sized, "leaves")):
+        for shown, cost in ((timed, "fit_seconds"), (sized, "leaves")):
             if shown:
                 axes = next(panels)
-                _against_cost(
-                    axes, {row["learner"]: (row[cost], row[key]) for row in shown}, cost, metric.heading, looks
-                )
+                points = {row["learner"]: (row[cost], row[standing.key]) for row in shown}
+                _against_cost(axes, points, cost, metric.heading, looks)
                 plots.metric_axis(axes, "y", metric)
-        plots.legend(canvas, canvas.axes[0])
-        _fold_spread(next(panels), standing, folds, looks)
+        spread = next(panels)
+        _fold_spread(spread, standing, folds, looks)
+        plots.legend(canvas, spread)
         if curves is not None and has_curves:
             axes = next(panels)
             for learner, own in curves.groupby("learner", sort=False):
@@ -106,23 +110,27 @@ def _fold_spread(axes: Axes, standing: Standing, folds: pd.DataFrame, looks: plo
     means = [row[standing.key] for row in standing.ranked]
     axes.plot(means, range(len(names)), "|", color=plots.INK, markersize=16, markeredgewidth=1.5)
     axes.set_yticks(range(len(names)), [looks[name]["label"] for name in names])
-    axes.set(ylim=(len(names) - 0.5, -0.5), title="Each fold, and the mean")
+    overall = "all of them pooled" if standing.key in standing.about["pooled"] else "the mean"
+    axes.set(ylim=(len(names) - 0.5, -0.5), title=f"Each fold, and {overall}")
     plots.metric_axis(axes, "x", standing.metric)
 
 
 def _rank_plots(ranks: pd.DataFrame, standings: Sequence[Standing], looks: plots.Looks) -> list[Markup]:
-    rank_of, typical = dict(zip(ranks["learner"], ranks["rank"], strict=True)), typical_costs(standings)
+    rank_of = dict(zip(ranks["learner"], ranks["rank"], strict=True))
+    diagram = _critical_difference_plot(rank_of, ranks, looks)
+    typical = typical_costs(standings, list(rank_of))
+    costs = ["fit_seconds"] if timed_alike(row for standing in standings for row in standing.rows) else []
+    costs += ["leaves"] if typical["leaves"].notna().any() else []
+    if not costs:
+        return [diagram]
     with plots.drawing(10, 3.4) as canvas:
-        costs = ["fit_seconds", "leaves"] if typical["leaves"].gt(0).any() else ["fit_seconds"]
         for axes, cost in zip(plots.panels(canvas, len(costs), len(ranks)), costs, strict=True):
-            points = {name: (value, rank_of[name]) for name, value in typical[cost].dropna().items() if name in rank_of}
+            points = {name: (value, rank_of[name]) for name, value in typical[cost].dropna().items()}
             _against_cost(axes, points, cost, "Rank", looks)
             axes.set(ylabel="Average rank", xlabel=f"{axes.get_xlabel()} (geometric mean over the data sets)")
             axes.invert_yaxis()
         plots.legend(canvas, canvas.axes[0])
-        against_cost = plots.to_svg(canvas, "Average rank against time and size")
-    critical, any_differ = ranks["critical_difference"].iloc[0], ranks["p"].iloc[0] < LEVEL
-    return [_critical_difference_plot(rank_of, critical, any_differ, looks), against_cost]
+        return [diagram, plots.to_svg(canvas, "Average rank against time and size")]
 
 
 def level_groups(ranks: Sequence[float], critical: float) -> list[tuple[int, int]]:
@@ -135,12 +143,12 @@ def level_groups(ranks: Sequence[float], critical: float) -> list[tuple[int, int
     return groups
 
 
-def _critical_difference_plot(
-    rank_of: dict[str, float], critical: float, any_differ: bool, looks: plots.Looks
-) -> Markup:
+def _critical_difference_plot(rank_of: dict[str, float], table: pd.DataFrame, looks: plots.Looks) -> Markup:
     """Demšar's (2006) diagram."""
-    ranks, k = list(rank_of.values()), len(rank_of)
-    groups = level_groups(ranks, critical) if any_differ else [(0, k - 1)]
+    ranks = list(rank_of.values())
+    k = len(ranks)
+    critical = table["critical_difference"].iloc[0]
+    groups = level_groups(ranks, significant_gap(table)) if table["p"].iloc[0] < LEVEL else [(0, k - 1)]
     n_left, reach = (k + 1) // 2, max(k, 1 + critical)
     depth = 1 + 0.5 * len(groups) + n_left
     with plots.drawing(10, 1.1 + 0.24 * depth) as canvas:
@@ -165,19 +173,28 @@ def _critical_difference_plot(
 
 
 def _confusion(learner: str, table: pd.DataFrame, per_class: pd.DataFrame) -> Confusion:
-    counts, classes = table.to_numpy(), [str(name) for name in table.index]
+    counts = table.to_numpy()
+    classes = [str(name) for name in table.index]
     if len(classes) > _MOST_CLASSES_DRAWN:
         errors = counts - np.diag(counts.diagonal())
         cells = (divmod(cell, len(classes)) for cell in (-errors).argsort(axis=None, kind="stable"))
-        rows = [[classes[i], classes[j], f"{errors[i, j]:,}"] for i, j in islice(cells, _MOST_LISTED) if errors[i, j]]
+        rows = [[classes[i], classes[j], _amount(errors[i, j])] for i, j in islice(cells, _MOST_LISTED) if errors[i, j]]
         grid = Grid(["True", "Predicted", "Rows"], rows, f"{learner}: the commonest errors", n_labels=2)
         return Confusion(learner, classes, [], [], grid)
-    shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).round(2)
-    shaded = [list(zip(*row, strict=True)) for row in zip(counts.tolist(), shares.tolist(), strict=True)]
+    shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)).round(2)
+    shaded = [
+        list(zip(*row, strict=True))
+        for row in zip(np.vectorize(_amount)(counts).tolist(), shares.tolist(), strict=True)
+    ]
     scores = [
         [METRICS["f1"].words(score) for score in row] for row in per_class[["precision", "recall", "f1"]].to_numpy()
     ]
     return Confusion(learner, classes, shaded, scores, None)
+
+
+def _amount(count: float) -> str:
+    """A number of rows, or their weight. Nothing is left blank."""
+    return figure(count, 4) if count else ""
 
 
 def _importances(importances: pd.DataFrame) -> dict[str, Any] | None:

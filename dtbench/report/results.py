@@ -12,11 +12,10 @@ from typing import Any
 import pandas as pd
 
 from dtbench.errors import InputError
+from dtbench.report.conclusions import paragraphs
 from dtbench.report.document import Document
 from dtbench.report.grid import Grid
-from dtbench.report.standing import Row, Standing, overview_grid, ranking_conclusion
-
-_FEW = 3  # data sets, whose ranks say too little to stand alone
+from dtbench.report.standing import Row, Standing, overview_grid
 
 
 @dataclass(eq=False, repr=False)
@@ -36,8 +35,13 @@ class Results(Document):
 
     @cached_property
     def standings(self) -> list[Standing]:
-        rows, pairs = _by_dataset(self.summary), _by_dataset(self.significance)
-        return [Standing(name, self.run["datasets"][name], rows[name], pairs.get(name, [])) for name in rows]
+        rows = _by_dataset(self.summary)
+        pairs = _by_dataset(self.significance)
+        failed = {name: [row["learner"] for row in own] for name, own in _by_dataset(self.failures).items()}
+        return [
+            Standing(name, self.run["datasets"][name], rows[name], pairs.get(name, []), failed.get(name, []))
+            for name in rows
+        ]
 
     def by_metric(self) -> list[tuple[list[Standing], pd.DataFrame]]:
         """The data sets that can be set side by side, with the learners' ranks over them."""
@@ -52,17 +56,12 @@ class Results(Document):
         if standing is None:
             raise InputError(f"there are no results for {dataset!r}")
         own = set(self.importances.loc[self.importances["dataset"] == dataset, "learner"])
-        best = next((row["learner"] for row in standing.ranked if row["learner"] in own), None)
+        ranked = (standing.by_auc or standing).ranked
+        best = next((row["learner"] for row in ranked if row["learner"] in own), None)
         return None if best is None else (best, self.refit(dataset, best))
 
     def conclusions(self) -> list[list[str]]:
-        paragraphs = []
-        for standings, ranks in self.by_metric():
-            if len(standings) <= _FEW or not len(ranks):
-                paragraphs += [standing.conclusion() for standing in standings]
-            if len(ranks):
-                paragraphs.append(ranking_conclusion(ranks, standings))
-        return paragraphs or [["No learner finished."]]
+        return [each for group in self.by_metric() for each in paragraphs(*group)] or [["No learner finished."]]
 
     def grids(self) -> list[Grid]:
         overviews = [overview_grid(standings, ranks) for standings, ranks in self.by_metric() if len(standings) > 1]

@@ -1,25 +1,32 @@
-"""Where the learners stand on one data set and over many, as tables and in plain words."""
+"""Where the learners stand on one data set and over many, and the tables that show it."""
 
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from dtbench.export.words import counted
 from dtbench.report.grid import WORSE, Grid
-from dtbench.report.measures import ABSENT, LEVEL, METRICS, Metric, duration, figure, p_value
+from dtbench.report.measures import ABSENT, LEVEL, METRICS, Metric, duration, figure, listed, metrics_of, p_value
 
 Row = dict[str, Any]
 
+CONDITIONS_SEPARATOR = " | "  # in `timed_on`, for a learner whose folds were not all timed alike
+
 _TEST = f"corrected t-test with Holm's adjustment, at {LEVEL:.0%}"
+_SLIGHT_GAIN = 0.2  # of the way from a guess to a perfect score; a larger one may be real though too few rows show it
 
 
 class Standing(NamedTuple):
+    """The learners on one data set, judged by one metric."""
+
     dataset: str
     about: Row  # its entry in run.json
     rows: list[Row]  # of the summary
     pairs: list[Row]  # of the significance table
+    failed: Sequence[str] = ()  # the learners that did not finish
 
     @property
     def key(self) -> str:
@@ -48,6 +55,36 @@ class Standing(NamedTuple):
         apart = [{pair["learner_a"], pair["learner_b"]} for pair in self.pairs if pair["significant"]]
         return [name for name in names[1:] if {names[0], name} in apart]
 
+    @property
+    def is_tested(self) -> bool:
+        """Whether there were folds enough to test the differences."""
+        return any(pair["verdict"] != "not tested" for pair in self.pairs)
+
+    @property
+    def guess(self) -> Row:
+        """The `score` of always predicting the commonest class or the mean, and the learners that it is `beaten_by`."""
+        return dict(self.about["guess"])
+
+    @property
+    def guessers(self) -> list[str]:
+        """The learners that score no better than the guess."""
+        gains = {row["learner"]: self.metric.share_gained(row[self.key], self.guess["score"]) for row in self.ranked}
+        return [name for name, gain in gains.items() if gain < 1e-9]
+
+    @property
+    def is_no_better_than_guessing(self) -> bool:
+        """Whether that holds for every learner, but for what chance could give."""
+        return bool(self.ranked) and is_no_better(self.ranked[0][self.key], self.guess, self.metric)
+
+    @property
+    def by_auc(self) -> "Standing | None":
+        """Where nothing beats the commonest class, the learners may still rank the rows well or badly."""
+        if "by_auc" not in self.about or not self.is_no_better_than_guessing:
+            return None
+        findings = self.about["by_auc"]
+        about = {"metric": "auc", "guess": findings["guess"]}
+        return self._replace(about=about, pairs=findings["pairs"])
+
     def score_words(self, row: Row) -> str:
         words = self.metric.with_spread(row[self.key], row[f"{self.key}_std"])
         return f"{WORSE} {words}" if row["learner"] in self.worse else words
@@ -62,29 +99,44 @@ class Standing(NamedTuple):
     def grid(self) -> Grid:
         """The three yardsticks: accuracy, cost and conciseness."""
         usual = ("accuracy", "precision", "recall", "f1") if self.about["classes"] else ("rmse", "mae", "r2")
-        others = [key for key in usual if key != self.key]
+        others = [key for key in usual if key != self.key] + (["auc"] if self.by_auc else [])
+        spans = ("prepare", "fit", "predict", "total")
         rows = [
             [
                 row["learner"],
                 self.score_words(row),
                 *(METRICS[key].words(row[key]) for key in others),
-                *(duration(row[f"{part}_seconds"]) for part in ("fit", "predict", "total")),
+                *(duration(row[f"{span}_seconds"]) for span in spans),
                 *(figure(row[size]) for size in ("leaves", "depth")),
             ]
             for row in self.rows
         ]
         header = ["Learner", *(METRICS[key].heading for key in (self.key, *others))]
-        header += ["Fit", "Predict", "Total", "Leaves", "Depth"]
-        note = "Means over the folds, ± one standard deviation; Total is for all folds. " * (self.rows[0]["folds"] > 1)
-        note += f"Encoding, done once, took {duration(self.about['encode_seconds'])}."
-        note += f" {WORSE} significantly worse than the best." * bool(self.worse)
-        bold = [(index, 1) for index, row in enumerate(self.rows) if row["learner"] in self.leaders]
-        return Grid(header, rows, self.title(), note, bold)
+        header += [*map(str.capitalize, spans), "Leaves", "Depth"]
+        notes = []
+        if self.rows[0]["folds"] > 1:
+            spread = "" if self.key in self.about["pooled"] else ", ± one standard deviation"
+            notes.append(f"Means over the folds{spread}; Total is for all folds.")
+        notes += pooling_note(self.about, [self.key, *others])
+        notes.append(f"Encoding, done once, took {duration(self.about['encode_seconds'])}.")
+        if not timed_alike(self.rows):
+            notes.append("The times were taken under unlike conditions, and cannot be compared.")
+        if self.worse:
+            notes.append(f"{WORSE} significantly worse than the best.")
+        bold = [(index, 1) for index, row in enumerate(self.rows) if row["learner"] in self.marked_best]
+        return Grid(header, rows, self.title(), " ".join(notes), bold)
+
+    @property
+    def marked_best(self) -> list[str]:
+        """The learners whose scores the tables set in bold."""
+        return [] if self.is_no_better_than_guessing else self.leaders
 
     def metrics_grid(self) -> Grid:
-        keys = [key for key, metric in METRICS.items() if metric.regression != bool(self.about["classes"])]
+        """Every metric of the task."""
+        keys = metrics_of(regression=not self.about["classes"])
         rows = [[row["learner"], *(METRICS[key].words(row[key]) for key in keys)] for row in self.rows]
-        note = "Precision, recall, F1 and AUC are plain means over the classes." * bool(self.about["classes"])
+        notes = ["Precision, recall, F1 and AUC are plain means over the classes."] if self.about["classes"] else []
+        note = " ".join(notes + pooling_note(self.about, keys))
         return Grid(["Learner", *(METRICS[key].heading for key in keys)], rows, f"{self.dataset}: every metric", note)
 
     def pairs_grid(self) -> Grid:
@@ -101,40 +153,24 @@ class Standing(NamedTuple):
         header, title = ["Pair", "Verdict", "Difference", "t", "p", "Adjusted p"], f"{self.dataset}: every pair"
         return Grid(header, rows, title, f"Differences in {self.metric.label}, by the {_TEST}.", n_labels=2)
 
-    def conclusion(self) -> list[str]:
-        ranked, label = self.ranked, self.metric.label
-        if not ranked:
-            return [f"On {self.dataset}, no learner has a score for {label}."]
-        best, score = ranked[0]["learner"], self.metric.words(ranked[0][self.key])
-        if len(ranked) == 1:
-            return [f"On {self.dataset}, the {label} of {best} is {score}.", *self._guessing()]
-        verb = "share" if len(self.leaders) > 1 else "has"
-        sentences = [f"On {self.dataset}, {listed(self.leaders)} {verb} the best {label}, {score}."]
-        if all(math.isnan(pair["p"]) for pair in self.pairs):
-            return [*sentences, "One split cannot show whether the differences are real.", *self._guessing()]
-        level = [row for row in ranked if row["learner"] not in self.worse]
-        if self.worse:
-            sentences.append(f"{listed(self.worse)} {'are' if len(self.worse) > 1 else 'is'} significantly worse.")
-        if close := [row["learner"] for row in level if row["learner"] not in self.leaders]:
-            sentences.append(f"The lead over {listed(close) if len(close) < 5 else 'the rest'} could be chance.")
-        return sentences + _tie_breakers(level) + self._guessing()
 
-    def _guessing(self) -> list[str]:
-        if self.key != "accuracy":
-            return []
-        return [f"The commonest class makes up {self.about['commonest_share']:.1%} of the rows."]
+def is_no_better(score: float, guess: Row, metric: Metric) -> bool:
+    """Whether the best learner's score is neither significantly nor much better than a guess."""
+    return not guess["beaten_by"] and metric.share_gained(score, guess["score"]) < _SLIGHT_GAIN
 
 
-def _tie_breakers(level: list[Row]) -> list[str]:
-    if len(level) < 2:
-        return []
-    fastest = min(level, key=lambda row: row["fit_seconds"])
-    facts = [f"{fastest['learner']} fits fastest ({duration(fastest['fit_seconds'])})"]
-    if len({_size(row) for row in level} - {math.inf}) > 1:
-        smallest = min(level, key=_size)
-        subject = "" if smallest is fastest else f"{smallest['learner']} "
-        facts.append(f"{subject}has the fewest leaves ({figure(smallest['leaves'])})")
-    return [f"Among those level with the best, {' and '.join(facts)}."]
+def pooling_note(about: Row, shown: Iterable[str]) -> list[str]:
+    """A sentence on those of the metrics shown that are not means over the folds, if there are any."""
+    pooled = [METRICS[key].label for key in shown if key in about["pooled"]]
+    return [f"The folds are too small for {listed(pooled)}, so their predictions are pooled."] if pooled else []
+
+
+def timed_alike(rows: Iterable[Row]) -> bool:
+    """Whether, within each data set, all the fits of these rows were timed under the same conditions."""
+    conditions = {
+        (row["dataset"], each) for row in rows for each in row.get("timed_on", "").split(CONDITIONS_SEPARATOR)
+    }
+    return len(conditions) == len({dataset for dataset, _ in conditions})
 
 
 def overview_grid(standings: Sequence[Standing], ranks: pd.DataFrame) -> Grid:
@@ -144,52 +180,22 @@ def overview_grid(standings: Sequence[Standing], ranks: pd.DataFrame) -> Grid:
     for index, standing in enumerate(standings):
         scores = {row["learner"]: standing.score_words(row) for row in standing.rows}
         rows.append([standing.dataset, *(scores.get(learner, ABSENT) for learner in learners)])
-        bold += [(index, 1 + learners.index(learner)) for learner in standing.leaders]
+        bold += [(index, 1 + learners.index(learner)) for learner in standing.marked_best]
     if len(ranks):
         rank_of = dict(zip(ranks["learner"], ranks["rank"], strict=True))
         rows.append(["Average rank", *(f"{rank_of[name]:.2f}" if name in rank_of else ABSENT for name in learners)])
     note = f"Mean ± standard deviation over the folds. {WORSE} significantly worse than the best in its row ({_TEST})."
+    if any(standing.key in standing.about["pooled"] for standing in standings):
+        note += " A score with no ± is of pooled predictions, since the folds were too small."
     return Grid(["Data set", *learners], rows, f"{standings[0].metric.heading} by data set", note, bold)
 
 
-def ranking_conclusion(ranks: pd.DataFrame, standings: Sequence[Standing]) -> list[str]:
-    """What Friedman's and Nemenyi's tests say of the ranks under one metric."""
-    first, gaps = ranks.iloc[0], ranks.set_index("learner")["rank"] - ranks["rank"].min()
-    leaders, label = list(gaps.index[gaps == 0]), METRICS[first["metric"]].label
-    sentences = [
-        f"Over {first['datasets']} data sets, {listed(leaders)} {'rank' if len(leaders) > 1 else 'ranks'} best by "
-        f"{label}, with an average rank of {first['rank']:.2f} among {len(ranks)} learners."
-    ]
-    name = "Friedman's test" if len(ranks) > 2 else "sign test"
-    test = f"{name}, p {'= ' * bool(first['p'] >= 0.001)}{p_value(first['p'])}"
-    if first["p"] >= LEVEL:
-        sentences.append(f"The differences in rank could be chance ({test}).")
-    else:
-        behind = list(gaps.index[gaps > first["critical_difference"]])
-        sentences.append(f"The learners differ significantly ({test}).")
-        if behind:
-            sentences.append(f"{listed(behind)} {'rank' if len(behind) > 1 else 'ranks'} significantly lower.")
-        if close := [name for name in gaps.index if name not in leaders + behind]:
-            sentences.append(f"The lead over {listed(close)} could be chance.")
-    typical = typical_costs(standings)
-    sentences.append(f"{typical['fit_seconds'].idxmin()} typically fits fastest")
-    sentences[-1] += (
-        f", and {typical['leaves'].idxmin()} has the fewest leaves." if typical["leaves"].count() > 1 else "."
-    )
-    return sentences
-
-
-def typical_costs(standings: Sequence[Standing]) -> pd.DataFrame:
-    """Each learner's geometric means of time and size, over the data sets that most learners finished."""
-    most = max(len(standing.rows) for standing in standings)
-    rows = pd.DataFrame([row for standing in standings if len(standing.rows) == most for row in standing.rows])
-    logs = rows.set_index("learner")[["fit_seconds", "leaves"]].clip(lower=1e-9).map(math.log)
-    return logs.groupby(level=0, sort=False).mean().map(math.exp)
-
-
-def listed(names: Iterable[str]) -> str:
-    *others, last = names
-    return f"{', '.join(others)} and {last}" if others else last
+def typical_costs(standings: Sequence[Standing], learners: Sequence[str]) -> pd.DataFrame:
+    """These learners' geometric means of time and size, over the data sets that all of them finished."""
+    complete = [each for each in standings if {row["learner"] for row in each.rows} >= set(learners)]
+    rows = pd.DataFrame([row for each in complete for row in each.rows if row["learner"] in learners])
+    logs = np.log(rows.set_index("learner")[["fit_seconds", "leaves"]].clip(lower=1e-9))
+    return np.exp(logs.groupby(level=0, sort=False).mean(skipna=False))
 
 
 def _rounded(score: float) -> float:

@@ -4,11 +4,15 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from dtbench.export.words import counted
+from dtbench.report.conclusions import data_caveats, nothing_beats_guessing
 from dtbench.report.document import Document
 from dtbench.report.grid import Grid
 from dtbench.report.measures import METRICS, figure
+from dtbench.report.standing import Row, is_no_better, pooling_note
 
 _MOST_SETTINGS_SHOWN = 10
 
@@ -29,19 +33,38 @@ class Tuning(Document):
     @property
     def score(self) -> float:
         """The nested estimate: what to expect of the tuned learner on new rows. NaN if tuning was not nested."""
-        return float(self.folds[self.metric].mean()) if len(self.folds) else math.nan
+        return float(self._about["tuned"]) if len(self.folds) else math.nan
+
+    @property
+    def _about(self) -> Row:
+        [about] = self.run["datasets"].values()
+        return dict(about)
 
     def conclusions(self) -> list[list[str]]:
-        metric, [dataset], [learner] = METRICS[self.metric], self.run["datasets"], self.run["learners"]
+        [dataset] = self.run["datasets"]
+        [learner] = self.run["learners"]
+        metric = METRICS[self.metric]
+        about = self._about
+        sentences = []
+        if is_no_better(about["tuned"], about["guess"], metric):
+            sentences.append(nothing_beats_guessing(dataset, self.metric, about["guess"]["score"]))
+            if not metric.regression and self.metric != "auc":
+                sentences.append("Tuning by AUC (--metric auc) may still find a model that ranks the rows well.")
         spec = ":".join([learner, *(f"{name}={value}" for name, value in self.best_params.items())])
-        own = metric.words(self.settings[self.metric].iloc[0])
-        sentences = [f"On {dataset}, the best of {len(self.settings)} settings is {spec}."]
+        sentences.append(f"On {dataset}, the best of {len(self.settings)} settings is {spec}.")
+        scores = self.settings[self.metric].to_numpy(np.float32)
+        if n_tied := int((scores[1:] == scores[0]).sum()):
+            sentences.append(f"It ties with {counted(n_tied, 'other')}.")
         if len(self.folds):
             sentences.append(
                 f"On new rows, expect {metric.label} of about {metric.words(self.score)}, against "
-                f"{metric.words(self.folds['untuned'].mean())} untuned (nested cross-validation)."
+                f"{metric.words(about['untuned'])} untuned (nested cross-validation)."
             )
-        return [[*sentences, f"The setting's own {own} is optimistic, since it was chosen on those folds."]]
+            if metric.words(self.score) != metric.words(about["untuned"]):
+                sentences.append(f"That difference {'is significant' if about['significant'] else 'could be chance'}.")
+        own = metric.words(self.settings[self.metric].iloc[0])
+        sentences.append(f"The setting's own {own} is optimistic, since it was chosen on those folds.")
+        return [sentences + data_caveats(about)]
 
     def grids(self) -> list[Grid]:
         key, metric, names = self.metric, METRICS[self.metric], list(self.best_params)
@@ -53,9 +76,9 @@ class Tuning(Document):
             ]
             for row in self.settings.head(_MOST_SETTINGS_SHOWN).to_dict("records")
         ]
-        [about] = self.run["datasets"].values()
-        title = f"The best {len(best)} of {len(self.settings)} settings, by {about['scheme']}"
-        grids = [Grid([*names, metric.heading, "Leaves"], best, title, bold=[(0, len(names))], n_labels=len(names))]
+        title = f"The best {len(best)} of {len(self.settings)} settings, by {self._about['scheme']}"
+        note = " ".join(pooling_note(self._about, [key]))
+        grids = [Grid([*names, metric.heading, "Leaves"], best, title, note, [(0, len(names))], len(names))]
         outer = [
             [*(str(row[name]) for name in ("fold", *names)), metric.words(row[key]), metric.words(row["untuned"])]
             for row in self.folds.to_dict("records")

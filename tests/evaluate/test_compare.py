@@ -94,7 +94,9 @@ def test_learners_share_folds_and_skip_what_they_cannot_do():
 
 def test_a_column_of_groups_is_not_learned_from():
     patient = np.arange(200) // 5
-    X = pd.DataFrame({"patient": patient, "x": np.random.default_rng(0).normal(size=40)[patient]})
+    X = pd.DataFrame(
+        {"patient": patient, "x": np.random.default_rng(0).normal(size=40)[patient] + np.arange(200) / 1e6}
+    )
     y = np.random.default_rng(1).integers(0, 2, 40)[patient]
     leaky, grouped = (dtbench.compare("cart", (X, y), **more) for more in ({}, {"groups": "patient"}))
     assert leaky.summary["accuracy"].item() > 0.95 > 0.75 > grouped.summary["accuracy"].item()
