@@ -28,6 +28,7 @@ _HOMES = {
     "scale": "evaluate.scaling",
     "tune": "evaluate.tuning",
     "load": "data.load",
+    "load_dataset": "data.load",
     "load_on_workers": "cluster.folder",
 }
 

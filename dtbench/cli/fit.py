@@ -46,7 +46,7 @@ def fit(
         raise InputError(f"{learner} is for comparison only: just dtbench's own learners can be saved and shown")
     if jobs is not None:
         estimator.set_params(n_jobs=jobs)
-    estimator.fit(dataset.X, dataset.y, client=client)
+    estimator.fit(dataset.X, dataset.y, sample_weight=dataset.weights, client=client)
     if out is None:
         emit(estimator.to_text())
         return

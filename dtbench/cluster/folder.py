@@ -1,6 +1,7 @@
 """A folder of Parquet files, which the workers read as `load` would, a few columns at a time."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,8 @@ def read_folder(
     names = [name for name in outline.columns if name not in {*identifiers, *beside}]
     if not names:
         raise InputError(f"{folder}: it has no column to learn from beside the target {outline.target!r}")
-    [(others, y, unlabelled)] = runner.map(load_columns, [(outline, list(beside))])
+    [(fetched, y, labelled)] = runner.map(load_columns, [(outline, [*dict.fromkeys([*beside, *identifiers])])])
+    others = fetched[list(beside)]
     spans = shard_spans(len(names), len(runner.workers.threads))
 
     def make(wanted: dict[int, str]) -> list[Future]:
@@ -63,8 +65,9 @@ def read_folder(
     table = ShardedTable(runner, spans, make, named=True)
     kinds = [_KINDS.get(column.kind, "numeric") for column in table.schema.columns]
     kinds += map(kind_name, others.dtypes)
-    left_out = LeftOut(outline.dropped, identifiers, unlabelled)
-    return described(folder.name, table, y, kinds, ["Parquet, on the workers"], left_out), others
+    left_out = LeftOut(outline.dropped, identifiers, len(labelled) - len(y))
+    dataset = described(folder.name, table, y, kinds, ["Parquet, on the workers"], left_out)
+    return replace(dataset, rows=labelled.nonzero()[0], identifiers=fetched[identifiers]), others
 
 
 def find_identifiers(outline: Outline, name: str) -> list[str]:

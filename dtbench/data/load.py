@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from dtbench.data.bundled import catalogue
@@ -18,6 +19,8 @@ from dtbench.data.read.contents import Contents, Options, find_name, fold, liste
 from dtbench.data.read.formats import read_bundled, read_file, unpacked_name
 from dtbench.data.read.kinds import typed_frame
 from dtbench.data.schema import Column, Kind, Schema
+from dtbench.data.table import encode
+from dtbench.data.target import check_weights
 from dtbench.data.task import Task, target_for, task_of
 from dtbench.errors import InputError, notify
 
@@ -26,15 +29,21 @@ Names = str | Iterable[str]
 
 _ROW_NUMBER_NAME = re.compile(r"(?i:(?:.*[_ .])?id|index|row ?(?:names?|number)?|unnamed: 0|编号|序号)|.*[a-z]I[dD]")
 _FEWEST_ROWS_FOR_IDENTIFIERS = 8
+_COLUMN_OPTIONS = ("target", "task", "drop", "keep", "categorical")
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """A table and its target, with what else the source says of the rows."""
+
     name: str
     X: pd.DataFrame
     y: pd.Series
     task: Task
     description: str  # one line on how the source was understood
+    rows: np.ndarray | None = None  # each row's position among the source's rows of data, from 0
+    identifiers: pd.DataFrame | None = None  # the columns that were left out as identifiers, as they are written
+    weights: np.ndarray | None = None  # each row's weight, if the source gives any
 
 
 def load(
@@ -47,6 +56,11 @@ def load(
     drop, keep, categorical, missing, delimiter, decimal, date_format, encoding, header and sheet: see docs/data.md.
     """
     dataset = load_dataset(source, target, task, **options)
+    if dataset.weights is not None:
+        notify(
+            f"{dataset.name} gives its rows weights, which X and y do not hold: "
+            "pass dtbench.load_dataset(...).weights to fit as sample_weight"
+        )
     return dataset.X, dataset.y
 
 
@@ -60,20 +74,48 @@ def load_dataset(
     categorical: Names = (),
     **file_options: Any,
 ) -> Dataset:
-    """As `load`, with the set's name, its task and a line that says how it was understood."""
+    """As `load`, with the set's name, its task, how it was understood, and its rows' places and weights."""
     options = _options(file_options, as_text=bool(_several(categorical)))
     with _opened(source, options, task) as (name, contents):
         dropped, kept, categories = (_find_all(names, contents) for names in (drop, keep, categorical))
         target = _choose_target(contents, target, dropped)
         for column in set(dropped):
             del contents.columns[column]
-        X, y, unlabelled = _split_off_target(_typed(contents, options, categories), target, task)
+        X, y, labelled = _split_off_target(_typed(contents, options, categories), target, task)
+        weights = _weights(contents, labelled)
         identifiers = [column for column in X if column not in kept + categories and is_identifier(X[column])]
         if len(identifiers) == X.shape[1]:
             hint = "--keep keeps an identifier" if identifiers else "if it has more, name the --delimiter"
             raise InputError(f"it has no column to learn from beside the target {quoted(target)}; {hint}")
+    keys = X[identifiers]
     X = X.drop(columns=identifiers) if identifiers else X
-    return described(name, X, y, map(kind_name, X.dtypes), contents.remarks, LeftOut(dropped, identifiers, unlabelled))
+    left_out = LeftOut(dropped, identifiers, len(labelled) - len(y))
+    dataset = described(name, X, y, map(kind_name, X.dtypes), contents.remarks, left_out)
+    return replace(dataset, rows=_positions(contents, labelled), identifiers=keys, weights=weights)
+
+
+def load_test_set(source: Source, training: Dataset, **reading: Any) -> Dataset:
+    """A second source, read as the training set was. Of the options of `load`, those that choose columns are unused."""
+    file_options = {key: value for key, value in reading.items() if key not in _COLUMN_OPTIONS}
+    target = training.y.name
+    X = read_for(source, encode(training.X.assign(**{target: training.y})).schema, **file_options)
+    labelled = X[target].notna().to_numpy()
+    if unlabelled := np.count_nonzero(~labelled):
+        notify(f"left out {unlabelled:,} of the test rows, which have no target")
+    X = X[labelled].reset_index(drop=True)
+    y = X.pop(target)
+    return Dataset(os.fspath(source), X, y, training.task, "", np.flatnonzero(labelled), X[[]])
+
+
+def _positions(contents: Contents, kept: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(kept) if contents.rows is None else contents.rows[kept]
+
+
+def _weights(contents: Contents, kept: np.ndarray) -> np.ndarray | None:
+    if contents.weights is None:
+        return None
+    contents.remarks.append("weighted rows")
+    return check_weights(np.asarray(contents.weights)[kept], int(kept.sum()))
 
 
 class LeftOut(NamedTuple):
@@ -132,8 +174,8 @@ def outline_folder(
     return Outline(folder, options, task, target, columns, dropped, categories, suspects)
 
 
-def load_columns(outline: Outline, names: list[str]) -> tuple[pd.DataFrame, pd.Series, int]:
-    """Some of a folder's columns, its target, and the number of rows left out for lack of one."""
+def load_columns(outline: Outline, names: list[str]) -> tuple[pd.DataFrame, pd.Series, np.ndarray]:
+    """Some of a folder's columns, its target, and which of its rows are kept because they have one."""
     options = replace(outline.options, only=(*names, outline.target))
     with _opened(outline.folder, options) as (_, contents):
         return _split_off_target(_typed(contents, options, outline.categories), outline.target, outline.task)
@@ -215,14 +257,13 @@ def _choose_target(contents: Contents, asked: str | None, dropped: list[str]) ->
     return target
 
 
-def _split_off_target(frame: pd.DataFrame, target: str, task: str | None) -> tuple[pd.DataFrame, pd.Series, int]:
-    known = frame[target].notna()
-    unlabelled = len(frame) - int(known.sum())
-    if unlabelled == len(frame):
+def _split_off_target(frame: pd.DataFrame, target: str, task: str | None) -> tuple[pd.DataFrame, pd.Series, np.ndarray]:
+    labelled = frame[target].notna().to_numpy()
+    if not labelled.any():
         raise InputError(f"the target {quoted(target)} has no values; --target names another column")
-    if unlabelled:
-        frame = frame[known].reset_index(drop=True)
-    return frame, target_for(frame.pop(target), task), unlabelled
+    if not labelled.all():
+        frame = frame[labelled].reset_index(drop=True)
+    return frame, target_for(frame.pop(target), task), labelled
 
 
 def _may_identify(cells: pd.Series) -> bool:

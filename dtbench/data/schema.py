@@ -1,12 +1,14 @@
 """What each column holds, and how its cells become the numbers that trees test."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+
+from dtbench.data.spelling import Reading
 
 
 class Kind(StrEnum):
@@ -23,6 +25,7 @@ class Column:
     levels: tuple[Any, ...] = ()  # plain str, bool, int or float
     declared: bool = False  # the levels came from a pandas Categorical, so they stay even where no row has them
     ordered: bool = False  # ... and that Categorical was ordered
+    empty: bool = field(default=False, compare=False, repr=False)  # it had no value, so its kind is not known
 
     @property
     def is_categorical(self) -> bool:
@@ -41,6 +44,7 @@ class Column:
 class Schema:
     columns: tuple[Column, ...]
     named: bool  # the names are the user's and are matched at prediction; otherwise x0, x1, ... by position
+    reading: Reading | None = field(default=None, compare=False, repr=False)  # of the file that the table came from
 
     @property
     def names(self) -> list[str]:

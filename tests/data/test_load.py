@@ -119,3 +119,15 @@ def test_numbers_can_be_named_as_categories(table):
 def test_an_unknown_source_is_named(source, cause):
     with pytest.raises(InputError, match=cause):
         load(source)
+
+
+def test_rows_keep_their_places_in_the_file_and_their_identifiers(tmp_path):
+    lines = [f"k{row},{row % 3},{'' if row == 2 else 'ab'[row % 2]}" for row in range(12)]
+    lines[5] = ",,"
+    lines[7] = "key,x,y"
+    (tmp_path / "table.csv").write_text("\n".join(["key,x,y", *lines]))
+    with pytest.warns(Notice):
+        dataset = load_dataset(tmp_path / "table.csv")
+    assert dataset.rows.tolist() == [0, 1, 3, 4, 6, 8, 9, 10, 11]
+    assert dataset.identifiers.key.tolist() == [f"k{row}" for row in dataset.rows]
+    assert dataset.weights is None

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from dtbench.data.schema import Column
+from dtbench.data.spelling import Reading, Spelling
 from dtbench.errors import InputError
 
 
@@ -26,6 +28,8 @@ class Options:
     # Set by the caller, not the user:
     as_text: bool = False  # some cells are needed as they are written, so none may be parsed ahead
     expected: tuple[str, ...] = ()  # when reading for a model, the names of its columns
+    trained: Reading | None = None  # ... and how its training file was read, if that is known
+    as_written: tuple[str, ...] = ()  # the folded names of columns that may hold labels, and so are not parsed ahead
     only: tuple[str, ...] | None = None  # of a Parquet folder, just these columns ...
     files: tuple[int, int] | None = None  # ... and just this range of its files
 
@@ -42,6 +46,11 @@ class Contents:
     aside: list[str] = field(default_factory=list)
     decimal: str | None = None  # the mark that the format implies, for numbers such as 1.234 that read both ways
     remarks: list[str] = field(default_factory=list)  # how the file is written, where that is not plain
+    rows: np.ndarray | None = None  # each row's position among the file's rows of data, if any were left out
+    weights: np.ndarray | None = None  # each row's weight, if the file gives any
+    order: tuple[str, ...] = ()  # the name of each cell of a row, ignored ones too, if the rows have no header
+    missing: tuple[str, ...] = ()  # further spellings of a missing cell that the file is seen to use
+    spellings: dict[str, Spelling] = field(default_factory=dict)  # as the file states them, then as they are found
 
 
 def tidy(text: str) -> str:

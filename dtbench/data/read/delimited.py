@@ -35,13 +35,15 @@ def read_delimited(data: bytes, options: Options, *, usually_named: bool = True)
     decimal = None if written_with == ";" else "."
     types = _plain_number_types(layout, names, options, decimal)
     table = parse_rows(data, names, types, delimiter, layout.lines_above)
-    table = _without_idle_rows(_without_headers(table, layout.names), options)
+    rows = _rows_of_data(table, layout.names, options)
+    if rows is not None:
+        table = table.take(rows)
     columns = dict(zip(names, table.columns, strict=True))
     for name, written in zip(names, layout.names, strict=True):
         if not written and (any(layout.names) or name == names[-1]) and _holds(columns[name], "").all():
             del columns[name]  # a margin, or a separator that ends every line
     remarks = [_DELIMITER_NAMES.get(written_with, repr(written_with))] if written_with != "," else []
-    return Contents(columns, decimal=decimal, remarks=remarks + ([] if any(layout.names) else ["no header"]))
+    return Contents(columns, decimal=decimal, remarks=remarks + ([] if any(layout.names) else ["no header"]), rows=rows)
 
 
 def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
@@ -144,26 +146,35 @@ def _rows_that_are(table: pa.Table, cells: list[str]) -> np.ndarray:
     return alike
 
 
-def _without_headers(table: pa.Table, names: list[str]) -> pa.Table:
-    if sum(map(bool, names)) < 2 or not (repeats := _rows_that_are(table, names)).any():
-        return table
-    notify(f"left out rows that repeat the header, from data row {repeats.argmax() + 1:,}")
-    return table.filter(~repeats)
-
-
-def _without_idle_rows(table: pa.Table, options: Options) -> pa.Table:
-    """Leave out rows of bare separators, and a closing row of totals."""
-    used = np.flatnonzero(~_rows_that_are(table, [""] * table.num_columns))
+def _rows_of_data(table: pa.Table, names: list[str], options: Options) -> np.ndarray | None:
+    """The positions of all rows but repeats of the header, bare separators and closing totals; None if that is all."""
+    is_header = _repeats_of_header(table, names)
+    used = np.flatnonzero(~is_header & ~_rows_that_are(table, [""] * table.num_columns))
     if not len(used) and not options.expected:
         raise InputError("it holds no rows of data")
-    if len(used) > 1 and (label := _totals_label(table, used[-1])):
-        notify(f"left out the last row, {quoted(label)}, as a row of totals")
+    has_totals = len(used) > 1 and _is_row_of_totals(table, used[-1])
+    if has_totals:
         used = used[:-1]
-    if len(used) == len(table):
-        return table
     if options.expected:  # predictions must line up with the rows that the user sees
-        return table.slice(0, used[-1] + 1) if len(used) and table.num_columns > 1 else table
-    return table.take(used)
+        is_trimmed = has_totals or (len(used) and table.num_columns > 1)
+        used = np.flatnonzero(~is_header[: used[-1] + 1 if is_trimmed else None])
+    return None if len(used) == len(table) else used
+
+
+def _repeats_of_header(table: pa.Table, names: list[str]) -> np.ndarray:
+    if sum(map(bool, names)) < 2:
+        return np.zeros(len(table), bool)
+    repeats = _rows_that_are(table, names)
+    if repeats.any():
+        notify(f"left out rows that repeat the header, from data row {repeats.argmax() + 1:,}")
+    return repeats
+
+
+def _is_row_of_totals(table: pa.Table, row: int) -> bool:
+    label = _totals_label(table, row)
+    if label:
+        notify(f"left out the last row, {quoted(label)}, as a row of totals")
+    return bool(label)
 
 
 def _totals_label(table: pa.Table, row: int) -> str | None:
