@@ -24,6 +24,7 @@ from dtbench.export.sql.query import to_sql
 from dtbench.export.words import probability_names
 from dtbench.files import csv_text
 from dtbench.tree.model import Model
+from dtbench.tree.unseen import count_levels, report_unseen
 
 # Each format's function, and the options that it takes.
 _FORMATS: dict[str, tuple[Any, set[str]]] = {
@@ -59,8 +60,17 @@ def predict(
     check_out(out, path, data)
     model = read_model(path)[0]
     if client is None:
-        emit(csv_text(predictions(model, data, proba, keep, reading)), out)
-        return
+        parts = [predictions(model, data, proba, keep, reading)]
+    else:
+        parts = _predictions_on_cluster(client, model, data, proba, keep, reading)
+    tables, counts = zip(*parts, strict=True)
+    report_unseen(model, np.sum(counts, axis=0))
+    emit(csv_text(pd.concat(tables)), out)
+
+
+def _predictions_on_cluster(
+    client: Any, model: Model, data: str, proba: bool, keep: tuple[str, ...], reading: dict[str, Any]
+) -> list[tuple[pd.DataFrame, np.ndarray]]:
     if not is_folder(data):
         raise InputError("on a cluster, DATA must be a folder of Parquet files, which the workers read one by one")
 
@@ -70,16 +80,19 @@ def predict(
     cluster, folder = ClusterRunner(client), Path(data).absolute()
     sent, [n_files] = cluster.send(model), cluster.map(count_files, [(folder,)])
     tasks = [(sent, str(folder), proba, keep, reading | {"files": (file, file + 1)}) for file in range(n_files)]
-    emit(csv_text(pd.concat(cluster.map(predictions, tasks))), out)
+    return cluster.map(predictions, tasks)
 
 
-def predictions(model: Model, data: str, proba: bool, keep: tuple[str, ...], reading: dict[str, Any]) -> pd.DataFrame:
+def predictions(
+    model: Model, data: str, proba: bool, keep: tuple[str, ...], reading: dict[str, Any]
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The table to write, and the counts of known and unseen levels."""
     headings = probability_names(model) if proba else []
     matrix, frame = _read(model, data, reading, *keep)
     parts = [pd.DataFrame({"prediction": model.predict(matrix)})]
     if proba:
         parts.append(pd.DataFrame(model.values(matrix), columns=headings))
-    return pd.concat([*parts, frame[list(keep)].reset_index(drop=True)], axis=1)
+    return pd.concat([*parts, frame[list(keep)].reset_index(drop=True)], axis=1), count_levels(model, matrix)
 
 
 @click.command()
@@ -115,6 +128,7 @@ def explain(path: str, data: str, row: int, reading: dict[str, Any]) -> None:
     matrix = _read(model, data, reading)[0]
     if row > len(matrix):
         raise InputError(f"there is no row {row}: {data} has {len(matrix):,}")
+    report_unseen(model, count_levels(model, matrix))
     emit(explain_row(model, matrix, row - 1))
 
 
@@ -128,5 +142,6 @@ def gains(path: str, data: str, node: int, member: int, reading: dict[str, Any])
     """Tabulate each column's gain, gain ratio and Gini index over the rows of DATA that reach a node."""
     model = read_model(path)[0]
     matrix, frame = _read(model, data, reading, model.target)
+    report_unseen(model, count_levels(model, matrix))
     y = frame[model.target]
     emit(gain_text(gain_table(model, matrix, y.to_numpy(), y.notna().to_numpy(float), node, member)))

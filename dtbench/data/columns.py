@@ -1,18 +1,17 @@
 """Works out what one column holds, and turns its cells into numbers."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from dtbench.data.levels import match_levels, plain_level
 from dtbench.data.limits import MAX_CATEGORIES
 from dtbench.data.schema import Column, Kind
 from dtbench.errors import InputError, notify
 
 LARGEST_EXACT_INTEGER = 2**53
-UNSEEN = -1  # the code of a level that the training data lacked
 _NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
 _DATES = {"datetime64", "datetime", "date"}
 _DURATIONS = {"timedelta64", "timedelta"}
@@ -51,7 +50,7 @@ def encode_as(column: Column, cells: pd.Series) -> np.ndarray:
             return _microseconds(cells)
         codes, found = pd.factorize(cells)
         if column.kind is Kind.CATEGORY:
-            return recode(codes, _match_levels(column.levels, [_plain(level) for level in found.tolist()]))
+            return recode(codes, match_levels(column.levels, [plain_level(level) for level in found.tolist()]))
         exact = [int(number) if isinstance(number, str) else number for number in found.tolist()]
         return recode(codes, np.searchsorted(np.array(column.levels, object), np.array(exact, object)), np.float64)
     except (ValueError, TypeError) as error:
@@ -85,44 +84,10 @@ def _microseconds(cells: pd.Series) -> np.ndarray:
     return np.where(np.isnat(moments), np.nan, moments.view(np.int64))
 
 
-def _plain(level: Any) -> str | bool | int | float:
-    level = level.item() if isinstance(level, np.generic) else level
-    if isinstance(level, float) and level.is_integer():
-        return int(level)
-    return level if isinstance(level, str | int | float) else str(level)
-
-
 def _plain_levels(name: str, levels: pd.Index) -> tuple[Any, ...]:
     if len(levels) > MAX_CATEGORIES:
         raise InputError(
             f"column {name!r} has {len(levels):,} categories, past the limit of {MAX_CATEGORIES:,}; "
             "is it an identifier, or numbers stored as text?"
         )
-    return tuple(map(_plain, levels.tolist()))
-
-
-def _spelling(level: Any) -> str:
-    """What stays the same when a reader takes the text 1 for a number, or TRUE for a boolean."""
-    text = str(level)
-    if text.lower() in ("true", "false"):
-        return text.lower()
-    try:
-        return str(int(text) if text.lstrip("+-").isdecimal() else _plain(float(text)))
-    except ValueError:
-        return text
-
-
-def _match_levels(levels: tuple[Any, ...], found: list[Any]) -> list[float]:
-    position: dict[Any, float] = {level: code for code, level in enumerate(levels)}
-    retyped = [level for level in found if level not in position]
-    if retyped and levels:
-        spellings = list(map(_spelling, levels))
-        uses = Counter(spellings)
-        spelled = {spelling: code for code, spelling in enumerate(spellings) if uses[spelling] == 1}
-        for level in retyped:
-            code = spelled.get(_spelling(level))
-            # Two different texts, such as 01 and 1, are two categories.
-            if code is not None and isinstance(level, str) != isinstance(levels[code], str):
-                position[level] = code
-    position.setdefault("", np.nan)
-    return [position.get(level, UNSEEN) for level in found]
+    return tuple(map(plain_level, levels.tolist()))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dtbench.data.columns import UNSEEN
+from dtbench.data.levels import UNSEEN
 from dtbench.errors import InputError
 from dtbench.export.conditions import branch_conditions, fallbacks_at, outcomes, rule_conditions, soft_span, tests_at
 from dtbench.export.outline import check_index

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from dtbench.data.columns import UNSEEN
+from dtbench.data.levels import UNSEEN
 from dtbench.data.schema import Column
 from dtbench.errors import InputError
 from dtbench.export.outline import check_index

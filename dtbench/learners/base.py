@@ -22,6 +22,7 @@ from dtbench.parallel.runner import INLINE, Runner, count_threads
 from dtbench.search.frontier import Cases, exact_weights
 from dtbench.tree.model import Model
 from dtbench.tree.tree import Tree
+from dtbench.tree.unseen import encode_new_rows
 
 Answer = Callable[[Model, np.ndarray, Runner], np.ndarray]
 
@@ -146,7 +147,7 @@ class TreeEstimator(Exports, BaseEstimator):
 
             example = method(model, np.full((1, len(model.schema.columns)), np.nan), INLINE)
             return lazily(partial(answer_rows, method, model), X, example)
-        return answer_rows(method, model, X, self._runner())
+        return method(model, encode_new_rows(model, X), self._runner())
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class or value. For a Dask collection, a Dask Array that is yet to be computed."""
@@ -204,8 +205,8 @@ class TreeRegressor(RegressorMixin, TreeEstimator):
     pass
 
 
-def answer_rows(method: Answer, model: Model, X: Any, runner: Runner = INLINE) -> np.ndarray:
-    return method(model, conform(X, model.schema), runner)
+def answer_rows(method: Answer, model: Model, X: Any) -> np.ndarray:
+    return method(model, conform(X, model.schema), INLINE)
 
 
 def answer_cells(method: Answer, model: Model, schema: Schema, matrix: np.ndarray) -> np.ndarray:

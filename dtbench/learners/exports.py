@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtbench.data.table import conform
 from dtbench.data.target import as_vector, check_weights
 from dtbench.export import dot, explain, gains, modelfile, svg, text
 from dtbench.export.sql import query
 from dtbench.learners.saving import describe
 from dtbench.tree.model import Model
+from dtbench.tree.unseen import encode_new_rows
 
 _NOTEBOOK_LEAVES = 32
 
@@ -67,7 +67,7 @@ class Exports:
             X = pd.DataFrame([dict(X)])
         elif np.ndim(X) == 1:
             X = np.array([X], object)
-        return explain.explain(model, conform(X, model.schema), row)
+        return explain.explain(model, encode_new_rows(model, X), row)
 
     def gains(self, X: Any, y: Any, node: int = 0, member: int = 0, sample_weight: Any = None) -> pd.DataFrame:
         """Each column's gain, gain ratio and Gini index over the rows of X that reach a node.
@@ -75,7 +75,7 @@ class Exports:
         `to_text(details=True)` shows the node numbers; `member` picks a tree of an ensemble.
         """
         model = self._fitted()
-        matrix = conform(X, model.schema)
+        matrix = encode_new_rows(model, X)
         weights = check_weights(1 if sample_weight is None else sample_weight, len(matrix))
         return gains.gain_table(model, matrix, as_vector(y, len(matrix)), weights, node, member)
 

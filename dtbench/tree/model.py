@@ -111,6 +111,10 @@ class Model:
         lengths = (member.depths() if isinstance(member, Tree) else np.diff(member.start) for member in self.members)
         return int(max(each.max(initial=0) for each in lengths))
 
+    def tested_columns(self) -> list[int]:
+        """The positions of the columns that some test reads, in order."""
+        return np.unique(np.concatenate([_tests_of(member).column for member in self.members])).tolist()
+
     def importances(self) -> np.ndarray:
         """Each column's share of the gain."""
         gains = np.zeros(len(self.schema.columns))

@@ -92,3 +92,12 @@ def test_bad_input_gets_one_line_and_loses_nothing(command, cause, folder):
     result = run(*command.split(), code=2)
     assert cause in result.stderr.splitlines()[-1] and not result.stdout
     assert json.loads((folder / "model.json").read_bytes()) and len(pd.read_csv("train.csv")) == 30
+
+
+def test_levels_in_another_case_are_matched_and_unseen_ones_reported(folder):
+    (folder / "new.csv").write_text("size,code\n1,x\n1,new\n")
+    found = run("predict", "model.json", "new.csv")
+    assert found.stdout.splitlines()[1] == "odd"
+    assert found.stderr == "note: some cells hold unseen levels, which the training data lacked: 1 in 'code'\n"
+    (folder / "new.csv").write_text("size,code\n1,new\n1,newer\n")
+    assert "none of the 2 values in column 'code'" in run("predict", "model.json", "new.csv", code=2).stderr

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from dtbench.data.columns import UNSEEN
+from dtbench.data.levels import UNSEEN
 from dtbench.data.schema import Column, Kind, Schema
 from dtbench.tree import tree as trees
 from dtbench.tree.model import Model, Voting

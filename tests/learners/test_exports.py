@@ -28,6 +28,7 @@ def own_learners(regression):
     return found
 
 
+pytestmark = pytest.mark.filterwarnings("ignore:some cells hold unseen levels")
 CLASSIFIERS, REGRESSORS = own_learners(False), own_learners(True)
 each_classifier = pytest.mark.parametrize("name", CLASSIFIERS)
 

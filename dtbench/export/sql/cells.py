@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from dtbench.data.columns import UNSEEN
+from dtbench.data.levels import UNSEEN
 from dtbench.data.schema import Column, Kind, Schema
 from dtbench.export.conditions import Condition, Levels
 from dtbench.export.sql.dialects import Dialect, chained

@@ -27,8 +27,7 @@ def to_sql(
     reader = CellReader(model.schema, engine := dialect_named(dialect))
     kept = [keep] if isinstance(keep, str) else list(keep)
     outputs = ["prediction", *(probability_names(model) if proba else []), *kept]
-    tests = (member.tests if isinstance(member, Tree) else member.conditions for member in model.members)
-    tested = np.unique(np.concatenate([each.column for each in tests])).tolist()
+    tested = model.tested_columns()
     _check_names(engine, outputs)
     _check_names(engine, list(dict.fromkeys([*(model.schema.columns[column].name for column in tested), *kept])))
     source = ".".join(map(engine.name, [table] if isinstance(table, str) else table)) + " AS source"

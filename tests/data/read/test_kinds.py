@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from dtbench import InputError, Notice, load
-from dtbench.data.columns import UNSEEN
+from dtbench.data.levels import UNSEEN
 from dtbench.data.load import read_for
 from dtbench.data.table import conform, encode
 
