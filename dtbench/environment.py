@@ -10,7 +10,9 @@ from typing import Any
 
 from dtbench import __version__
 
-_LIBRARIES = ("numpy", "pandas", "scipy", "numba", "scikit-learn", "dask", "distributed")
+_SCHEDULERS = ("dask", "distributed")
+_LIBRARIES = ("numpy", "pandas", "scipy", "numba", "scikit-learn", *_SCHEDULERS)
+_PEERS = ("lightgbm", "xgboost")
 
 
 @cache
@@ -23,14 +25,21 @@ def source_hash() -> str:
 
 
 def versions() -> dict[str, str]:
+    """The versions of dtbench, Python and the libraries, for the record."""
     from importlib.metadata import version
 
     found = {"dtbench": __version__, "dtbench source": source_hash(), "python": platform.python_version()}
-    peers = {name: sys.modules[name].__version__ for name in ("lightgbm", "xgboost") if name in sys.modules}
+    peers = {name: sys.modules[name].__version__ for name in _PEERS if name in sys.modules}
     return found | {name: version(name) for name in _LIBRARIES} | peers
 
 
+def fitting_versions() -> dict[str, str]:
+    """Of the versions, those on which any fit may depend."""
+    return {name: version for name, version in versions().items() if name not in (*_SCHEDULERS, *_PEERS)}
+
+
 def machine() -> dict[str, Any]:
+    """This machine, for the record."""
     import psutil
     from joblib import cpu_count
 

@@ -54,9 +54,5 @@ def csv_text(frame: "pd.DataFrame") -> str:
     return str(safe.to_csv(index=False, lineterminator="\n"))
 
 
-def write_csv(path: str | os.PathLike[str], frame: "pd.DataFrame") -> None:
-    write_file(path, csv_text(frame))
-
-
 def _defuse(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

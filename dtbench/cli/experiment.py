@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,12 @@ import click
 from dtbench.cli.cluster import cluster_options
 from dtbench.cli.main import BAD_INPUT, tell
 from dtbench.errors import InputError
+from dtbench.report import folder
 from dtbench.report.measures import METRICS, duration
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 FAILED = 1
-_TABLES = "folds summary significance ranks per_class importances predictions scale exponents tune nested"
 _JOURNAL = "journal.jsonl"
 
 
@@ -41,7 +42,10 @@ metric_option = click.option(
     "--metric", type=click.Choice(list(METRICS)), metavar="NAME", help=f"What to judge by: {', '.join(METRICS)}."
 )
 time_limit_option = click.option(
-    "--time-limit", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Give up on a longer fit."
+    "--time-limit",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="Give up on a longer fit or prediction.",
 )
 fold_options = together(
     click.option("--groups", metavar="COLUMN", help="Keep rows with one value of this column in one fold."),
@@ -61,18 +65,24 @@ def conduct(
 ) -> None:
     """Run an experiment with the values of `job_options`, then print and save its result."""
     from dtbench.cli.progress import ShownProgress, saying_if_compiling
+    from dtbench.evaluate.isolated import stop_children
+    from dtbench.evaluate.journal import Journal
 
-    context, journal = click.get_current_context(), out / _JOURNAL if out else None
-    if out:
-        _spare_inputs(context.params, out)
-    if journal and fresh:
-        journal.unlink(missing_ok=True)
-    with saying_if_compiling():
+    context = click.get_current_context()
+    with ExitStack() as stack:
+        journal = None
+        if out:
+            names = _files_to_write(context)
+            _spare_inputs(context.params, out)
+            stack.enter_context(folder.claimed(out, names))
+            journal = Journal(out / _JOURNAL, fresh)
+        stack.enter_context(saying_if_compiling())
         with ShownProgress() as progress:
             means = {"n_jobs": -1 if jobs is None else jobs, "journal": journal, "progress": progress}
             try:
                 result = experiment(random_state=seed, **means, **options)
             except KeyboardInterrupt:
+                stop_children()
                 if out:
                     tell("The finished fits are kept, and the same command will do the rest.")
                 raise
@@ -81,15 +91,29 @@ def conduct(
             click.echo(f"{result.to_text()}\nWall time: {duration(result.run['wall_seconds'])}.")
         finally:  # a closed pipe must not cost the results
             if out:
-                tell(f"Wrote {result.save(out)} and its tables.")
+                _save(result, out)
     if len(result.failures):
         tell(f"error: not everything finished; the notes above give the cause{'s' * (len(result.failures) > 1)}")
         sys.exit(BAD_INPUT if result.failures["bad_input"].any() else FAILED)
 
 
+def _save(result: Any, out: Path) -> None:
+    try:
+        tell(f"Wrote {result.save(out)} and its tables.")
+    except folder.WouldLoseResults as error:
+        tell(f"note: {error}. The finished fits are kept, so a run without what failed need not repeat them.")
+
+
+def _files_to_write(context: click.Context) -> list[str]:
+    tables = folder.TABLES.get(str(context.command.name), folder.TABLES["scale"])  # the Iris experiment is a scale
+    return [*tables, *([folder.PREDICTIONS] if context.params.get("predictions") else []), *folder.DOCUMENTS]
+
+
 def _spare_inputs(parameters: dict[str, Any], out: Path) -> None:
+    """An input may be a table of an earlier run, and then any of that run's files could be replaced."""
     data = parameters.get("data", ())
-    written = {os.path.realpath(out / f"{name}.csv") for name in _TABLES.split()}
+    tables = [folder.PREDICTIONS, *(name for names in folder.TABLES.values() for name in names)]
+    replaced = {os.path.realpath(out / name) for name in tables}
     for source in filter(None, [*([data] if isinstance(data, str) else data), parameters.get("test")]):
-        if os.path.realpath(source) in written:
+        if os.path.realpath(source) in replaced:
             raise InputError(f"the results could overwrite {source}; choose another folder for --out")

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
@@ -12,10 +12,10 @@ import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 
 from dtbench.data.task import task_of
-from dtbench.errors import InputError
+from dtbench.errors import InputError, notify
 from dtbench.evaluate import tabulate
 from dtbench.evaluate.execution import Execution, Progress, Task
-from dtbench.evaluate.folds import Fold, Plan
+from dtbench.evaluate.folds import Plan
 from dtbench.evaluate.inputs import (
     as_test_set,
     check_metric,
@@ -23,19 +23,24 @@ from dtbench.evaluate.inputs import (
     listed_sources,
     metric_for,
     named_learners,
+    seeded,
     unused_name,
 )
 from dtbench.evaluate.placing import placed, placed_dataset
+from dtbench.evaluate.predictions import origins_of, prediction_table
 from dtbench.evaluate.problem import Problem, prepare
 from dtbench.evaluate.record import describe_problem, describe_run
 from dtbench.evaluate.trial import Failure, Outcome, Rules, fit_on_all_rows, run_fold, run_part_of_fold, with_threads
-from dtbench.learners.base import TreeEstimator
+from dtbench.learners.adapters import adapter_for
 from dtbench.learners.registry import make_learner
 from dtbench.report.results import Results
 
 _FEWEST_CURVE_ROWS = 10
 _CELLS_WORTH_SPREADING = 5_000_000  # in a smaller fit, round trips cost more than further workers save
 _IDLE_THREADS_PER_FIT = 16  # a fit shared by many workers is at best some times faster
+# The predictions of small folds are always kept, since their scores may have to be pooled.
+_MOST_ROWS_ALWAYS_KEPT = 2_000
+_MOST_PROBABILITIES_ALWAYS_KEPT = 100_000
 
 
 class Entry(NamedTuple):
@@ -44,6 +49,16 @@ class Entry(NamedTuple):
     problem: Problem
     learner: str
     estimator: Any
+
+
+@dataclass
+class _Roster:
+    """What the learners and data sets of a comparison came to, before any fit."""
+
+    entries: list[Entry] = field(default_factory=list)
+    about: dict[str, Any] = field(default_factory=dict)  # by data set, for the record
+    origins: dict[str, pd.DataFrame] = field(default_factory=dict)  # by data set, of the rows that can be tested
+    failures: list[tuple[str, str, Failure]] = field(default_factory=list)
 
 
 def cross_validate(
@@ -74,7 +89,9 @@ def cross_validate(
         estimator = make_learner(estimator, regression=task_of(y) == "regression", seed=random_state)
     regression = is_regressor(estimator) or (not is_classifier(estimator) and task_of(y) == "regression")
     problem = prepare("the data", X, y, regression, [estimator], plan)
-    [outcomes] = _run_entries([Entry(problem, "", estimator)], Rules(), execution)
+    problem.keep_what_is_read([estimator])
+    entry = Entry(problem, "", seeded(estimator, random_state))
+    [outcomes] = _run_entries([entry], Rules(seed=random_state), execution)
     folds = pd.DataFrame(tabulate.fold_rows(problem, outcomes))
     folds.attrs["encode_seconds"] = problem.encode_seconds
     folds.attrs["summary"] = tabulate.overall_scores(problem, outcomes)
@@ -105,41 +122,46 @@ def compare(
 
     Learners are names or estimators; data sets are whatever `load` takes, read with `reading`, or pairs (X, y). Either
     may be a dict, whose keys name them. A `test` set takes the place of folds. Finished fits are kept in the file
-    `journal`, and are not repeated. What fails, or passes `time_limit` seconds in one fit, is listed in `failures`.
-    `predictions` keeps each row's out-of-fold prediction; `curves` adds three fits on parts of the first fold.
+    `journal`, and are not repeated. What fails, or passes `time_limit` seconds in one fit or prediction, is listed in
+    `failures`. `predictions` keeps each row's out-of-fold prediction; `curves` adds three fits on parts of a fold.
     """
     started = time.perf_counter()
-    plan, rules = Plan(cv, repeats, groups, order, random_state), Rules(time_limit, predictions, record_failures=True)
+    plan = Plan(cv, repeats, groups, order, random_state)
     plan.check()
     if time_limit is not None and not time_limit > 0:
         raise InputError(f"the time limit must be above 0 seconds, not {time_limit}")
-    learners, sources = named_learners(learners), listed_sources(datasets)
+    learners = named_learners(learners)
+    sources = listed_sources(datasets)
     if test is not None and (len(sources) > 1 or repeats > 1 or groups is not None or order is not None):
         raise InputError("a test set goes with one data set, and with no repeats, groups or time order")
     execution = Execution(n_jobs, client, progress, journal)
-    entries, about, failures = _read_sources(sources, learners, plan, test, metric, reading, execution.cluster)
-
+    roster = _read_sources(sources, learners, plan, test, metric, reading, execution.cluster)
+    about = roster.about
     for each in about.values():
         execution.progress.read(each["description"])
-    finished, extra_fits = [], [len(_curve_sizes(entry.problem)) if curves else 0 for entry in entries]
+
+    rules = Rules(time_limit, predictions, record_failures=True, seed=random_state)
+    entries = _within_limits(roster)
+    extra_fits = [len(_curve_sizes(entry.problem)) if curves else 0 for entry in entries]
     execution.expect(sum(len(entry.problem.folds) for entry in entries) + sum(extra_fits))
+    finished = []
     for entry, extra, outcomes in zip(entries, extra_fits, _run_entries(entries, rules, execution), strict=True):
         if failure := next((outcome for outcome in outcomes if isinstance(outcome, Failure)), None):
-            failures.append((entry.problem.name, entry.learner, failure))
+            roster.failures.append((entry.problem.name, entry.learner, failure))
             execution.expect(-extra)
         else:
             finished.append(tabulate.Scored(*entry, outcomes))
-    failed = tabulate.failure_table(failures, anything_finished=bool(finished))
-    points = _run_curves(finished, rules, random_state, execution) if curves else None
+    failed = tabulate.failure_table(roster.failures, anything_finished=bool(finished))
+    points = _run_curves(finished, rules, execution) if curves else None
 
     metrics = {scored.problem.name: about[scored.problem.name]["metric"] for scored in finished}
     tables, findings = tabulate.tables(finished, metrics)
     about = {name: each | findings.get(name, {}) for name, each in about.items()}
-    if predictions and finished:
-        tables["predictions"] = pd.concat(map(tabulate.prediction_table, finished), ignore_index=True)
+    tables["predictions"] = prediction_table(finished, roster.origins) if predictions else None
     options = plan.settings() | {"metric": metric, "predictions": predictions, "time_limit": time_limit, **reading}
     run = describe_run(options, random_state, learners, about, execution, started)
-    refit = partial(_refit, {(entry.problem.name, entry.learner): entry for entry in entries}, execution.threads)
+    by_name = {(entry.problem.name, entry.learner): entry for entry in entries}
+    refit = partial(_refit, by_name, execution.threads)
     return Results(**tables, curves=points, failures=failed, run=run, refit=refit)
 
 
@@ -151,51 +173,76 @@ def _read_sources(
     metric: str | None,
     reading: Mapping[str, Any],
     cluster: Any,
-) -> tuple[list[Entry], dict[str, Any], list[tuple[Any, ...]]]:
-    entries: list[Entry] = []
-    about: dict[str, Any] = {}
-    failures = []
+) -> _Roster:
+    roster = _Roster()
     check_metric(metric)
     for given_name, source in sources:
         name = given_name or (os.fspath(source) if isinstance(source, str | os.PathLike) else "data")
         try:
             dataset, own_plan = placed_dataset(source, reading, plan, cluster)
-            name = unused_name(given_name or dataset.name, about)
+            name = unused_name(given_name or dataset.name, roster.about)
             estimators = estimators_for(learners, replace(dataset, name=name), plan.seed)
             regression = dataset.task == "regression"
             held = None if test is None else as_test_set(test, dataset, reading)
-            problem = prepare(name, dataset.X, dataset.y, regression, estimators.values(), own_plan, held)
+            problem = prepare(
+                name, dataset.X, dataset.y, regression, estimators.values(), own_plan, held, dataset.weights
+            )
         except Exception as error:
             if len(sources) == 1:
                 raise
-            failures.append((name, "", Failure.of(error)))
+            roster.failures.append((name, "", Failure.of(error)))
             continue
-        entries += [Entry(problem, learner, estimator) for learner, estimator in estimators.items()]
-        about[name] = describe_problem(problem, dataset) | {"metric": metric_for(metric, regression)}
-    return entries, about, failures
+        roster.entries += [Entry(problem, learner, estimator) for learner, estimator in estimators.items()]
+        roster.about[name] = describe_problem(problem, dataset) | {"metric": metric_for(metric, regression)}
+        roster.origins[name] = origins_of(held or dataset, list(own_plan.named_columns.values()))
+        problem.keep_what_is_read(estimators.values())
+    return roster
 
 
-def _tasks(
-    problem: Problem, estimator: Any, calls: list[tuple[Any, Fold]], n_entries: int, execution: Execution
-) -> list[Task]:
+def _within_limits(roster: _Roster) -> list[Entry]:
+    """The entries whose learners take so many rows. The others fail now, and the user hears of it before any fit."""
+    accepted = []
+    for entry in roster.entries:
+        problem = entry.problem
+        try:
+            adapter_for(entry.estimator).check_rows(entry.estimator, len(problem.folds[-1].train(problem.n_rows)))
+        except InputError as error:
+            roster.failures.append((problem.name, entry.learner, Failure.of(error)))
+        else:
+            accepted.append(entry)
+    for name, learner, failure in roster.failures if accepted else ():
+        if learner:
+            notify(f"{learner} failed on {name}: {failure.cause}")
+    return accepted
+
+
+def _blank_task(problem: Problem, estimator: Any, rules: Rules, n_entries: int, execution: Execution) -> Task:
     """Folds run side by side, on one thread each. Where they are too few, each fit has all the threads instead."""
     alone = len(problem.folds) == 1 and execution.client is None
-    estimator = with_threads(estimator, execution.threads if alone else 1)
     spread = (
         execution.cluster is not None
-        and isinstance(estimator, TreeEstimator)
+        and adapter_for(estimator).uses_engine
         and problem.n_rows * problem.n_columns >= _CELLS_WORTH_SPREADING
         and n_entries * len(problem.folds) <= max(1, execution.cluster.threads // _IDLE_THREADS_PER_FIT)
     )
-    return [Task(problem, estimator, details, fold, alone, spread) for details, fold in calls]
+    estimator = with_threads(estimator, execution.threads if alone else 1)
+    return Task(problem, estimator, (), rules, alone=alone, spread=spread)
+
+
+def _has_small_folds(problem: Problem) -> bool:
+    n_rows = max(len(fold.test) for fold in problem.folds)
+    n_classes = 1 if problem.classes is None else len(problem.classes)
+    return n_rows <= _MOST_ROWS_ALWAYS_KEPT and n_rows * n_classes <= _MOST_PROBABILITIES_ALWAYS_KEPT
 
 
 def _run_entries(entries: list[Entry], rules: Rules, execution: Execution) -> list[list[Any]]:
     """Each entry's outcomes, by fold."""
     tasks = []
     for problem, _, estimator in entries:
-        calls = [((index, rules), fold) for index, fold in enumerate(problem.folds)]
-        tasks.append(_tasks(problem, estimator, calls, len(entries), execution))
+        own_rules = rules._replace(keep_predictions=rules.keep_predictions or _has_small_folds(problem))
+        blank = _blank_task(problem, estimator, own_rules, len(entries), execution)
+        numbered = enumerate(problem.folds)
+        tasks.append([blank._replace(details=(i,), identity=(fold.test, fold.listed_train)) for i, fold in numbered])
     outcomes: list[list[Outcome | Failure]] = [[] for _ in entries]
     # Under a time limit the first folds go ahead, so that a slow learner spends the limit once and not on every fold.
     for stage in (slice(1), slice(1, None)) if rules.time_limit else (slice(None),):
@@ -213,13 +260,18 @@ def _curve_sizes(problem: Problem) -> list[int]:
     return [n_train // part for part in (8, 4, 2) if n_train // part >= _FEWEST_CURVE_ROWS]
 
 
-def _run_curves(finished: list[tabulate.Scored], rules: Rules, seed: int | None, execution: Execution) -> pd.DataFrame:
+def _run_curves(finished: list[tabulate.Scored], rules: Rules, execution: Execution) -> pd.DataFrame:
     """The first fold's scores, with those of fits on an eighth, a quarter and half of its training rows."""
-    tasks, keys, rules = [], [], rules._replace(keep_predictions=False)
+    rules = rules._replace(keep_predictions=False)
+    tasks = []
+    keys = []
     for each in finished:
-        calls = [((size, seed, rules), each.problem.folds[0]) for size in _curve_sizes(each.problem)]
-        tasks += _tasks(each.problem, each.estimator, calls, len(finished), execution)
-        keys += [each.key] * len(calls)
+        blank = _blank_task(each.problem, each.estimator, rules, len(finished), execution)
+        fold = each.problem.folds[0]
+        for size in _curve_sizes(each.problem):
+            details = size, rules.seed
+            tasks.append(blank._replace(details=details, identity=(details, fold.test, fold.listed_train)))
+            keys.append(each.key)
     points = [*zip(keys, execution.run(run_part_of_fold, tasks), strict=True)]
     points += [(each.key, each.outcomes[0]) for each in finished]
     rows = [dict(zip(tabulate.KEY, key, strict=True)) | o.scores for key, o in points if isinstance(o, Outcome)]

@@ -2,19 +2,28 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from functools import partial
+from contextlib import nullcontext
+from functools import cache
 from typing import Any, NamedTuple
 
-from dtbench.environment import machine
+from sklearn import get_config
+
+from dtbench.environment import fitting_versions, machine
 from dtbench.errors import notify
+from dtbench.evaluate.conditions import Conditions, describe_host, library_threads, perform
+from dtbench.evaluate.identity import Identifier
+from dtbench.evaluate.journal import Journal
 from dtbench.evaluate.problem import Problem
+from dtbench.evaluate.sources import code_digests, outside
 from dtbench.evaluate.trial import Failure, Outcome, Rules
-from dtbench.learners.base import TreeEstimator
+from dtbench.learners.adapters import adapter_for
 from dtbench.parallel.runner import INLINE, Runner, count_threads
 
 # Under this, a fit is mostly Python: threads would only queue for the interpreter, and inflate each other's times.
 _SMALL_CELLS = 30_000
+_DISPLAY_SETTINGS = {"display", "print_changed_only"}  # of scikit-learn's configuration
+
+OnResult = Callable[[int, Outcome | Failure], None]
 
 
 class Progress:
@@ -28,12 +37,25 @@ class Progress:
 
 
 class Task(NamedTuple):
+    """One call of function(problem, estimator, *details, rules)."""
+
     problem: Problem
     estimator: Any
-    details: tuple[Any, ...]  # the function's remaining arguments
-    identity: Any = None  # what else the result depends on, beside the data
+    details: tuple[Any, ...]
+    rules: Rules
+    identity: Any = None  # what the result depends on, beside the data and the estimator, if not the details
     alone: bool = False  # its fit uses every thread, or must not compete for them
     spread: bool = False  # it runs here, and passes the client on to its fit
+    is_timing: bool = False  # its time is its result, so one measured under other conditions will not do
+
+
+class _Call(NamedTuple):
+    """A task that is yet to be done."""
+
+    position: int
+    task: Task
+    conditions: Conditions
+    key: str
 
 
 class Execution:
@@ -44,7 +66,7 @@ class Execution:
         n_jobs: int | None = -1,
         client: Any = None,
         progress: Progress | None = None,
-        journal: str | os.PathLike[str] | None = None,
+        journal: Journal | str | os.PathLike[str] | None = None,
     ) -> None:
         self.threads = count_threads(n_jobs)
         self.client = client
@@ -53,44 +75,54 @@ class Execution:
             from dtbench.cluster.runner import ClusterRunner
 
             self.cluster = ClusterRunner(client)
-        self._sent: dict[Problem, Any] = {}
         self.n_resumed = 0
         self.progress = progress or Progress()
-        self._n_done = self._n_expected = 0
-        self._journal = None
-        if journal is not None:
-            from dtbench.evaluate.journal import Journal
-
-            self._journal = Journal(journal, [self.threads, client is None])
+        self._sent: dict[Problem, Any] = {}
+        self._n_done = 0
+        self._n_expected = 0
+        self._journal = Journal(journal) if isinstance(journal, str | os.PathLike) else journal
+        self._versions = fitting_versions() if self._journal else {}
+        self._host = describe_host()
+        self._configuration = {name: value for name, value in get_config().items() if name not in _DISPLAY_SETTINGS}
+        self._identify = Identifier()
+        self._code_digests = cache(code_digests)  # for this job only: files may be edited before the next
 
     def expect(self, n_tasks: int) -> None:
         """Announce more tasks or, with a negative number, fewer."""
         self._n_expected += n_tasks
         self._advance(0)
 
-    def run(self, function: Callable[..., Any], tasks: Sequence[Task]) -> list[Any]:
-        """Each task's result. Those that are Outcomes go into the journal, and come from it if they are there."""
+    def run(self, function: Callable[..., Outcome], tasks: Sequence[Task]) -> list[Any]:
+        """Each task's Outcome or Failure. Outcomes go into the journal, and come from it if they are there."""
         results: list[Any] = [None] * len(tasks)
-        keys = [self._key(function, task) for task in tasks]
-        batches: dict[bool, list[int]] = {False: [], True: []}
-        for index, (task, key) in enumerate(zip(tasks, keys, strict=True)):
-            if self._journal and (kept := self._journal.get(key)):
-                results[index] = Outcome(*kept)
-                self.n_resumed += 1
+        calls = []
+        for position, task in enumerate(tasks):
+            call = self._plan(function, position, task)
+            stored = self._journal.get(call.key) if self._journal else None
+            if stored and Outcome(*stored).satisfies(task.rules):
+                results[position] = Outcome(*stored)
             else:
-                batches[self._fans_out(task)].append(index)
-        self._advance(len(tasks) - sum(map(len, batches.values())))
-        batches[True].sort(key=lambda index: -_cells(tasks[index].problem))
-        for fans_out, batch in batches.items():
+                calls.append(call)
+        self.n_resumed += len(tasks) - len(calls)
+        self._advance(len(tasks) - len(calls))
 
-            def finished(position: int, result: Any, batch: list[int] = batch) -> None:
-                results[batch[position]] = result
+        one_by_one = [call for call in calls if not self._fans_out(call.task)]
+        side_by_side = [call for call in calls if self._fans_out(call.task)]
+        side_by_side.sort(key=lambda call: -_cells(call.task.problem))
+        for batch in filter(None, (one_by_one, side_by_side)):
+
+            def finished(index: int, result: Outcome | Failure, batch: list[_Call] = batch) -> None:
+                results[batch[index].position] = result
                 if self._journal and isinstance(result, Outcome):
-                    self._journal.add(keys[batch[position]], result)
+                    self._journal.add(batch[index].key, result)
                 self._advance(1)
 
-            if batch:
-                self._map(function, [tasks[index] for index in batch], fans_out, finished)
+            if batch is one_by_one:
+                self._map_here(function, batch, INLINE, finished)
+            elif self.cluster:
+                self._map_on_cluster(function, batch, finished)
+            else:
+                self._map_here(function, batch, Runner(self.threads), finished)
         return results
 
     def finish(self) -> dict[str, Any]:
@@ -102,38 +134,76 @@ class Execution:
             return means | {"threads": self.cluster.threads, "workers": self.cluster.workers.describe()}
         return means
 
+    def _plan(self, function: Callable[..., Outcome], position: int, task: Task) -> _Call:
+        """Settle how a task is run, and the key of its result: all that could change that, and nothing else."""
+        packages = outside(self._identify((task.estimator, task.details)).packages)
+        rules = task.rules if packages else task.rules._replace(seed=None)  # the known libraries take their own seeds
+        uses_libraries = bool(packages) or not adapter_for(task.estimator).uses_engine
+        may_not_return = bool(packages) or (uses_libraries and bool(rules.time_limit))
+        is_isolated = may_not_return and rules.record_failures and not self._shares_client(task)
+        code = self._code_digests(packages) if is_isolated or self._journal else {}
+        conditions = Conditions(
+            rules,
+            self.threads if task.alone else 1,
+            self._company(task),
+            None if self.cluster and self._fans_out(task) else self._host,
+            self._configuration,
+            uses_libraries,
+            code if is_isolated else None,
+        )
+        if not self._journal:
+            return _Call(position, task, conditions, "")
+        causes = [function.__name__, task.problem.digest, task.estimator, code, self._versions, rules.seed]
+        causes.append(task.details if task.identity is None else task.identity)
+        causes.append(self._configuration if uses_libraries else None)
+        causes.append(conditions.label if task.is_timing else None)
+        return _Call(position, task, conditions, self._identify(causes).digest)
+
+    def _shares_client(self, task: Task) -> bool:
+        return task.spread or task.problem.is_on_workers
+
     def _fans_out(self, task: Task) -> bool:
-        if task.alone or task.spread or task.problem.is_on_workers:
+        if task.alone or self._shares_client(task):
             return False
         return self.client is not None or _cells(task.problem) >= _SMALL_CELLS
 
-    def _map(self, function: Callable[..., Any], tasks: list[Task], fans_out: bool, finished: Any) -> None:
-        if fans_out and self.cluster:
-            self._map_on_cluster(function, tasks, finished)
-            return
-        with _library_threads(tasks, 1 if fans_out else self.threads):
-            if fans_out:
-                arguments = [(task.problem, task.estimator, *task.details) for task in tasks]
-                Runner(self.threads).map(function, arguments, finished)
-            else:
-                INLINE.map(partial(self._run_here, function), [(task,) for task in tasks], finished)
+    def _company(self, task: Task) -> str:
+        if self.cluster and self._shares_client(task):
+            return f"shared with {self.cluster.threads} on workers"
+        if self.cluster and self._fans_out(task):
+            return "on a worker"
+        return f"{self.threads} at a time" if self._fans_out(task) else "1 at a time"
 
-    def _run_here(self, function: Callable[..., Any], task: Task) -> Any:
-        return function(task.problem, task.estimator, *task.details, **({"client": self.client} if task.spread else {}))
+    def _map_here(
+        self, function: Callable[..., Outcome], calls: list[_Call], runner: Runner, finished: OnResult
+    ) -> None:
+        ran_out: dict[tuple[Problem, int], Failure] = {}
 
-    def _map_on_cluster(self, function: Callable[..., Any], tasks: list[Task], finished: Any) -> None:
+        def run_task(task: Task, conditions: Conditions) -> Outcome | Failure:
+            entry = task.problem, id(task.estimator)
+            if entry in ran_out:
+                return ran_out[entry]
+            how = {"client": self.client} if task.spread else {}
+            result = perform(function, task.problem, task.estimator, task.details, conditions, **how)
+            if isinstance(result, Failure) and result.ran_out:
+                ran_out[entry] = result
+            return result
+
+        limits = [call.conditions.threads for call in calls if call.conditions.uses_libraries]
+        with library_threads("blas", min(limits)) if limits else nullcontext():
+            runner.map(run_task, [(call.task, call.conditions) for call in calls], finished)
+
+    def _map_on_cluster(self, function: Callable[..., Outcome], calls: list[_Call], finished: OnResult) -> None:
         assert self.cluster is not None
-        for problem in {task.problem for task in tasks} - self._sent.keys():
-            self._sent[problem] = self.cluster.send(problem)
-        arguments = [(self._sent[task.problem], task.estimator, *task.details) for task in tasks]
-        names = [f"{type(task.estimator).__name__} on {task.problem.name}" for task in tasks]
-        records = any(isinstance(detail, Rules) and detail.record_failures for detail in tasks[0].details)
-        self.cluster.map(function, arguments, finished, names, Failure.of if records else None)
-
-    def _key(self, function: Callable[..., Any], task: Task) -> str:
-        if not self._journal:
-            return ""
-        return self._journal.key(function.__name__, task.problem.digest, task.estimator, task.details, task.identity)
+        arguments = []
+        names = []
+        for _, task, conditions, _ in calls:
+            if task.problem not in self._sent:
+                self._sent[task.problem] = self.cluster.send(task.problem)
+            arguments.append((function, self._sent[task.problem], task.estimator, task.details, conditions))
+            names.append(f"{type(task.estimator).__name__} on {task.problem.name}")
+        on_death = Failure.of if calls[0].task.rules.record_failures else None
+        self.cluster.map(perform, arguments, finished, names, on_death)
 
     def _advance(self, n_tasks: int) -> None:
         self._n_done += n_tasks
@@ -142,13 +212,3 @@ class Execution:
 
 def _cells(problem: Problem) -> int:
     return problem.n_rows * problem.n_columns
-
-
-def _library_threads(tasks: list[Task], threads: int) -> AbstractContextManager[Any]:
-    """Keeps the linear algebra under other libraries' estimators to its share of the cores."""
-    if all(isinstance(task.estimator, TreeEstimator) for task in tasks):
-        return nullcontext()
-
-    from threadpoolctl import threadpool_limits
-
-    return threadpool_limits(threads, "blas")

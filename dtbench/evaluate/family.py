@@ -1,38 +1,41 @@
 """Tuning's task: fits a family of settings on one set of rows, and scores each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
-from dtbench.data.table import Table, conform
+from dtbench.data.table import conform
 from dtbench.errors import InputError
-from dtbench.evaluate import metrics
 from dtbench.evaluate.problem import Problem
 from dtbench.evaluate.regrow import fit_together, only_cuts, predict_together
-from dtbench.evaluate.trial import Failure, Outcome, score_one
+from dtbench.evaluate.trial import (
+    Failure,
+    Outcome,
+    Rules,
+    fitted_copy,
+    predict_and_score,
+    score_predictions,
+    seeded_generators,
+)
 from dtbench.learners.baselines import tree_size
 
 LeftOut = tuple[int, ...]  # one or two folds, none of whose test rows a model is trained on
 
 
 def score_family(
-    problem: Problem, untuned: Any, family: list[Any], left_out: LeftOut, metric: str, pooled: bool
+    problem: Problem, first: Any, others: list[Any], left_out: LeftOut, metric: str, pooled: bool, rules: Rules
 ) -> Outcome:
     """Each setting's leaves, and its value on each fold left out. For a `pooled` metric, its outcomes there too."""
-    folds = [problem.folds[number] for number in left_out]
-    train = folds[0].train(problem.n_rows)
-    train = train[~np.isin(train, folds[-1].test, kind="table")]
-    X, y = problem.features(train, untuned), problem.targets(train)
-    tests = [(problem.features(fold.test, untuned), problem.truth[fold.test]) for fold in folds]
-    if isinstance(X, Table):
-        tests = [(Table(X.schema, conform(test, X.schema)), truth) for test, truth in tests]
-    values = np.empty((len(folds), len(family)))
+    family = [first, *others]
+    tests = [problem.folds[number].test for number in left_out]
+    train = problem.folds[left_out[0]].train(problem.n_rows)
+    train = train[~np.isin(train, tests[-1], kind="table")]
+    values = np.empty((len(tests), len(family)))
     leaves = np.empty(len(family))
     kept: list[list[Outcome]] = [[] for _ in family]
     try:
-        for index, n_leaves, outcomes in _scores(problem, family, X, y, tests, metric):
+        for index, n_leaves, outcomes in _scores(problem, family, train, tests, metric, rules):
             values[:, index] = [outcome.scores[metric] for outcome in outcomes]
             leaves[index] = n_leaves
             if pooled:
@@ -43,22 +46,33 @@ def score_family(
 
 
 def _scores(
-    problem: Problem, family: list[Any], X: Any, y: np.ndarray, tests: list[tuple[Any, np.ndarray]], metric: str
+    problem: Problem, family: list[Any], train: np.ndarray, tests: list[np.ndarray], metric: str, rules: Rules
 ) -> Iterator[tuple[int, float, list[Outcome]]]:
-    """Each setting's index, its leaves, and its outcome on each test set."""
+    """Each setting's index, its leaves, and its outcome on each set of test rows."""
+    first = family[0]
+    X = problem.training_rows(train, first)
+    y = problem.targets(train)
+    weights = problem.weights_of(train)
     if all(map(only_cuts, family)) and metric not in ("auc", "log_loss"):
-        matrices, truths = [test.matrix for test, _ in tests], [truth for _, truth in tests]
-        for index, n_leaves, predictions in predict_together(family, X, y, matrices, problem.classes):
-            yield index, n_leaves, [_score(problem, *pair, metric) for pair in zip(truths, predictions, strict=True)]
+        matrices = [conform(problem.features(rows, first), X.schema) for rows in tests]
+        for index, n_leaves, predictions in predict_together(family, X, y, matrices, problem.classes, weights):
+            pairs = zip(tests, predictions, strict=True)
+            yield index, n_leaves, [_score(problem, rows, predicted, metric) for rows, predicted in pairs]
         return
-    for index, model in fit_together(family, X, y) if len(family) > 1 else [(0, clone(family[0]).fit(X, y))]:
-        yield index, tree_size(model)[0], [score_one(problem, model, *test) for test in tests]
+    models: Iterable[tuple[int, Any]]
+    if len(family) > 1:
+        models = fit_together(family, X, y, weights)
+    else:
+        with seeded_generators(rules.seed):
+            models = [(0, fitted_copy(first, X, y, problem.weighting(train, first)))]
+    test_forms = None
+    for index, model in models:
+        test_forms = test_forms or [problem.test_rows(rows, model) for rows in tests]  # a family shares its schema
+        outcomes = [predict_and_score(problem, model, *test, rules) for test in zip(test_forms, tests, strict=True)]
+        yield index, tree_size(model)[0], outcomes
 
 
-def _score(problem: Problem, truth: np.ndarray, predicted: np.ndarray, metric: str) -> Outcome:
-    if problem.classes is None:
-        return Outcome(metrics.regression_scores(truth, predicted))
-    if metric == "accuracy":
-        return Outcome({metric: np.count_nonzero(truth == predicted) / len(truth)})
-    confusion = metrics.confusion_matrix(truth, predicted, len(problem.classes))
-    return Outcome(metrics.label_scores(confusion), metrics.filled_cells(confusion))
+def _score(problem: Problem, rows: np.ndarray, predicted: np.ndarray, metric: str) -> Outcome:
+    if metric == "accuracy" and problem.weights is None:  # the usual case, which a large grid meets very often
+        return Outcome({metric: np.count_nonzero(problem.truth[rows] == predicted) / len(rows)})
+    return score_predictions(problem, rows, predicted)

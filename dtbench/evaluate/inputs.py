@@ -2,18 +2,18 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import clone, is_classifier, is_regressor
 
-from dtbench.data.load import Dataset, load_dataset, read_for
-from dtbench.data.table import encode
+from dtbench.data.load import Dataset, load_dataset, load_test_set
 from dtbench.data.task import task_of
 from dtbench.errors import InputError, notify
+from dtbench.learners.adapters import adapter_for
+from dtbench.learners.parts import seed_parts
 from dtbench.learners.registry import WrongTask, make_learner, split_specs
 from dtbench.report.measures import METRICS
-
-_COLUMN_OPTIONS = ("target", "task", "drop", "keep", "categorical")
 
 
 def named_learners(learners: Any) -> dict[str, Any]:
@@ -35,12 +35,13 @@ def named_learners(learners: Any) -> dict[str, Any]:
 
 
 def estimators_for(learners: dict[str, Any], dataset: Dataset, seed: int | None) -> dict[str, Any]:
-    """The learners that apply to a data set's task."""
-    regression, estimators = dataset.task == "regression", {}
+    """The learners that apply to a data set's task, seeded."""
+    regression = dataset.task == "regression"
+    estimators = {}
     for name, learner in learners.items():
         if not isinstance(learner, str):
             if not (is_classifier if regression else is_regressor)(learner):
-                estimators[name] = learner
+                estimators[name] = seeded(learner, seed)
             continue
         try:
             estimators[name] = make_learner(learner, regression=regression, seed=seed)
@@ -50,7 +51,20 @@ def estimators_for(learners: dict[str, Any], dataset: Dataset, seed: int | None)
         if not estimators:
             raise InputError(f"{dataset.name} needs {dataset.task}, which {', '.join(skipped)} cannot do")
         notify(f"{dataset.name}: skipping {', '.join(skipped)}, which cannot do {dataset.task}")
+    if dataset.weights is not None:
+        for name, estimator in estimators.items():
+            if not adapter_for(estimator).weight_keyword(estimator):
+                notify(
+                    f"{dataset.name}: {name} cannot take row weights, so it is fitted without them and scored with them"
+                )
     return estimators
+
+
+def seeded(estimator: Any, seed: int | None) -> Any:
+    """An unfitted copy, in which each part that had no seed has this one."""
+    copy = clone(estimator)
+    seed_parts(copy, seed)
+    return copy
 
 
 def listed_sources(datasets: Any) -> list[tuple[str | None, Any]]:
@@ -69,27 +83,37 @@ def listed_sources(datasets: Any) -> list[tuple[str | None, Any]]:
 def as_dataset(source: Any, reading: Mapping[str, Any]) -> Dataset:
     """A source is whatever `load` takes, or a pair (X, y)."""
     if isinstance(source, Dataset):
-        return source
+        return _without_weightless_rows(source)
     if isinstance(source, str | os.PathLike):
-        return load_dataset(source, **reading)
+        return _without_weightless_rows(load_dataset(source, **reading))
     if not is_pair(source):
         raise InputError(f"a data set is a name, a path or a pair (X, y), not a {type(source).__name__}")
     return Dataset("data", source[0], source[1], reading.get("task") or task_of(source[1]), "")
 
 
-def as_test_set(source: Any, training: Dataset, reading: Mapping[str, Any]) -> tuple[Any, Any]:
-    """A test set's columns and target. A file is read as the training set was."""
+def as_test_set(source: Any, training: Dataset, reading: Mapping[str, Any]) -> Dataset:
+    """A test set. A file is read as the training set was."""
     if is_pair(source):
-        return source
+        return Dataset("test", source[0], source[1], training.task, "")
     if not training.description:
         raise InputError("with training data given as (X, y), give the test set as (X, y) too")
-    file_options = {key: value for key, value in reading.items() if key not in _COLUMN_OPTIONS}
-    target = training.y.name
-    X = read_for(source, encode(training.X.assign(**{target: training.y})).schema, **file_options)
-    if unlabelled := X[target].isna().sum():
-        notify(f"left out {unlabelled:,} of the test rows, which have no target")
-    X = X.dropna(subset=target)
-    return X, X.pop(target)
+    return _without_weightless_rows(load_test_set(source, training, **reading))
+
+
+def _without_weightless_rows(dataset: Dataset) -> Dataset:
+    """Such rows count neither in fitting nor in scoring, and a fold of nothing else would have no score."""
+    if dataset.weights is None or dataset.weights.all():
+        return dataset
+    kept = dataset.weights.nonzero()[0]
+    notify(f"{dataset.name}: left out {len(dataset.weights) - len(kept):,} of the rows, whose weight is 0")
+    return replace(
+        dataset,
+        X=dataset.X.iloc[kept],
+        y=dataset.y.iloc[kept],
+        rows=kept if dataset.rows is None else dataset.rows[kept],
+        identifiers=None if dataset.identifiers is None else dataset.identifiers.iloc[kept],
+        weights=dataset.weights[kept],
+    )
 
 
 def check_metric(metric: str | None) -> None:

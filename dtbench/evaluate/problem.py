@@ -2,36 +2,34 @@
 
 import hashlib
 import time
+import uuid
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing
 
+from dtbench.data.load import Dataset
 from dtbench.data.table import Table, conform, encode, is_dask
 from dtbench.data.target import as_vector, encode_classes, encode_numbers, target_name
 from dtbench.errors import InputError, notify
 from dtbench.evaluate.copies import find_copies, leaked_share
 from dtbench.evaluate.folds import Fold, Plan, make_folds
-from dtbench.learners.base import TreeEstimator
-from dtbench.learners.baselines import Baseline
+from dtbench.evaluate.identity import data_digest
+from dtbench.learners.adapters import adapter_for
 
 _MOST_CELLS_MADE_DENSE = 50_000_000
 _NOTABLE_LEAK = 0.1  # of the test rows
 
 
-def reads_tables(estimator: Any) -> bool:
-    """Whether an estimator can share the one encoding. The others get the rows as the user gave them."""
-    return isinstance(estimator, TreeEstimator | Baseline)
-
-
 @dataclass(eq=False)
 class Problem:
+    """The rows, their target and their folds."""
+
     name: str
     target: str
     n_rows: int
@@ -47,6 +45,7 @@ class Problem:
     copies: np.ndarray | None = None  # the number of each row's original, where many rows are copies
     scheme: str = "a separate test set"  # the folds, in words
     leaked_share: float = 0.0  # of the test rows that are copies of training rows, in folds that the caller set
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)  # by which another process knows that it has a copy
 
     @property
     def column_names(self) -> list[str]:
@@ -89,13 +88,39 @@ class Problem:
         return find_copies(table, self.truth, self.strata)
 
     def features(self, rows: np.ndarray, estimator: Any) -> Any:
-        if self.is_on_workers and not isinstance(estimator, TreeEstimator):
+        """These rows, encoded for an estimator that shares the encoding, and otherwise as the user gave them."""
+        adapter = adapter_for(estimator)
+        if self.is_on_workers and not adapter.uses_engine:
             raise InputError(f"only dtbench's trees can learn from a table that lies on workers, as {self.name} does")
         if rows[0] >= self.n_rows:
             return self.test_X
-        if self.table is not None and reads_tables(estimator):
+        if self.table is not None and adapter.reads_tables:
             return self.table.take(rows)
         return _safe_indexing(self.X, rows)
+
+    def training_rows(self, rows: np.ndarray, estimator: Any) -> Any:
+        """These rows, in the form that the estimator learns from."""
+        return adapter_for(estimator).training_form(estimator, self.features(rows, estimator))
+
+    def test_rows(self, rows: np.ndarray, model: Any) -> Any:
+        """These rows, in the form that the fitted model predicts from."""
+        return adapter_for(model).test_form(model, self.features(rows, model))
+
+    def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
+        """These rows' weights, if there are any."""
+        return None if self.weights is None else self.weights[rows]
+
+    def weighting(self, rows: np.ndarray, estimator: Any) -> dict[str, np.ndarray]:
+        """The argument that gives these rows' weights to the estimator's `fit`, if there are any and it takes them."""
+        if self.weights is None:
+            return {}
+        keyword = adapter_for(estimator).weight_keyword(estimator)
+        return {keyword: self.weights[rows]} if keyword else {}
+
+    def keep_what_is_read(self, estimators: Iterable[Any]) -> None:
+        """Let go of the user's columns if all of these estimators read the encoded table."""
+        if self.table is not None and all(adapter_for(estimator).reads_tables for estimator in estimators):
+            self.X = None
 
     def targets(self, rows: np.ndarray) -> np.ndarray:
         return self.truth[rows] if self.classes is None else self.classes[self.truth[rows]]
@@ -114,17 +139,21 @@ class Problem:
 
     @cached_property
     def digest(self) -> str:
-        """A hash of the columns and the target."""
-        digest = hashlib.sha256(repr(None if self.classes is None else self.classes.tolist()).encode())
-        digest.update(self.truth.tobytes())
-        if self.table is not None:
-            digest.update(repr(self.table.schema).encode() + self.table.digest())
-        for frame in (self.X if self.table is None else None, self.test_X):
-            digest.update(b"" if frame is None else joblib.hash(frame).encode())
-        return digest.hexdigest()[:32]
+        """A hash of the columns as they were given, the target and the weights. Ask before `keep_what_is_read`."""
+        parts = [None if self.classes is None else self.classes.tolist()]
+        parts += [data_digest(each) for each in (self.truth, self.weights, self.test_X)]
+        if self.X is None or isinstance(self.X, Table):
+            table = self.table if self.X is None else self.X
+            assert table is not None
+            parts += [table.schema, table.digest()]
+        else:
+            parts.append(data_digest(self.X))
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
-def read_problem(name: str, X: Any, y: Any, regression: bool, test: tuple[Any, Any] | None = None) -> Problem:
+def read_problem(
+    name: str, X: Any, y: Any, regression: bool, test: Dataset | None = None, weights: Any = None
+) -> Problem:
     """Check and index the target; the columns stay as they are."""
     if is_dask(X):
         raise InputError("only fit, cross_validate and compare take a Dask collection, and they need client=")
@@ -132,19 +161,32 @@ def read_problem(name: str, X: Any, y: Any, regression: bool, test: tuple[Any, A
     targets = _targets(X, y)
     n_rows = len(targets)
     if test is not None:
-        targets = _joined(targets, _targets(*test))
+        targets = _joined(targets, _targets(test.X, test.y))
     classes, truth = (None, encode_numbers(targets)) if regression else encode_classes(targets)
     if classes is not None:
         truth = truth.astype(np.int32)
         if not np.ptp(truth[:n_rows]):
             raise InputError(f"the target of {name} has one class only, {classes[truth[0]]}")
     n_columns = X.shape[1] if len(getattr(X, "shape", ())) > 1 else np.size(_safe_indexing(X, 0))
-    test_X = None if test is None else test[0]
-    return Problem(name, target_name(y), n_rows, n_columns, truth, classes, X, test_X=test_X)
+    problem = Problem(name, target_name(y), n_rows, n_columns, truth, classes, X, weights=weights)
+    if test is not None:
+        problem.test_X = test.X
+        if weights is not None or test.weights is not None:
+            problem.weights = np.ones(len(truth))
+            problem.weights[:n_rows] = 1 if weights is None else weights
+            problem.weights[n_rows:] = 1 if test.weights is None else test.weights
+    return problem
 
 
 def prepare(
-    name: str, X: Any, y: Any, regression: bool, estimators: Iterable[Any], plan: Plan, test: Any = None
+    name: str,
+    X: Any,
+    y: Any,
+    regression: bool,
+    estimators: Iterable[Any],
+    plan: Plan,
+    test: Dataset | None = None,
+    weights: Any = None,
 ) -> Problem:
     """With a test set, that is the one fold. Columns that the plan names are not learned from."""
     named = plan.named_columns
@@ -154,15 +196,12 @@ def prepare(
     if named:
         plan = plan._replace(**{key: X[column] for key, column in named.items()})
         X = X.drop(columns=list(named.values()))
-    problem = read_problem(name, X, y, regression, test)
-    sharing = [reads_tables(estimator) for estimator in estimators]
-    if any(sharing) or isinstance(X, Table):
+    problem = read_problem(name, X, y, regression, test, weights)
+    if any(adapter_for(estimator).reads_tables for estimator in estimators) or isinstance(X, Table):
         start = time.perf_counter()
         problem.table = encode(X)
         problem.encode_seconds = time.perf_counter() - start
     _divide(problem, plan, np.ravel(y))
-    if problem.table is not None and all(sharing):
-        problem.X = None
     return problem
 
 

@@ -70,9 +70,11 @@ def _goes_as_far(one: Limits, other: Limits) -> bool:
     return one.max_depth >= other.max_depth and one.min_rows <= other.min_rows and one.min_weight <= other.min_weight
 
 
-def fit_together(estimators: Sequence[TreeEstimator], X: Any, y: Any) -> Iterator[tuple[int, TreeEstimator]]:
+def fit_together(
+    estimators: Sequence[TreeEstimator], X: Any, y: Any, weights: Any = None
+) -> Iterator[tuple[int, TreeEstimator]]:
     """Each estimator's index and fitted copy, as a plain fit gives it. They may differ only in AFTER_GROWTH."""
-    return ((index, fitted) for index, fitted, _ in _fit_each(estimators, X, y, Tree))
+    return ((index, fitted) for index, fitted, _ in _fit_each(estimators, X, y, weights, Tree))
 
 
 def only_cuts(estimator: Any) -> bool:
@@ -82,7 +84,12 @@ def only_cuts(estimator: Any) -> bool:
 
 
 def predict_together(
-    estimators: Sequence[TreeEstimator], X: Any, y: Any, matrices: list[np.ndarray], classes: np.ndarray | None
+    estimators: Sequence[TreeEstimator],
+    X: Any,
+    y: Any,
+    matrices: list[np.ndarray],
+    classes: np.ndarray | None,
+    weights: Any = None,
 ) -> Iterator[tuple[int, int, list[np.ndarray]]]:
     """For estimators that only cut: each one's index, its leaves, and its predictions for each encoded matrix.
 
@@ -90,7 +97,7 @@ def predict_together(
     Predictions are means, or indices into `classes`.
     """
     walked = None
-    for index, fitted, grower in _fit_each(estimators, X, y, _Uncompacted):
+    for index, fitted, grower in _fit_each(estimators, X, y, weights, _Uncompacted):
         model, whole = fitted.model_, grower.whole
         if whole is not walked:
             walked, stops = whole, list(map(Walker(whole).stops, matrices))
@@ -117,9 +124,9 @@ def _find_ends(whole: Tree, n_children_left: np.ndarray, ends: np.ndarray) -> in
 
 
 def _fit_each(
-    estimators: Sequence[TreeEstimator], X: Any, y: Any, kind: type[Tree]
+    estimators: Sequence[TreeEstimator], X: Any, y: Any, weights: Any, kind: type[Tree]
 ) -> Iterator[tuple[int, TreeEstimator, _Regrower]]:
-    training = estimators[0]._training(X, y, None)
+    training = estimators[0]._training(X, y, weights)
     grower = _Regrower(training.grower, training.cases, kind)
     training = replace(training, grower=grower)
     for index in sorted(range(len(estimators)), key=lambda index: _restraint(estimators[index])):

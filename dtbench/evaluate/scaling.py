@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.base import clone
 
 from dtbench.data.generators import GENERATORS
 from dtbench.data.limits import MAX_ROWS
@@ -23,10 +22,10 @@ from dtbench.evaluate.inputs import as_dataset, estimators_for, metric_for, name
 from dtbench.evaluate.memory import sampled_peak, traced_peak
 from dtbench.evaluate.problem import Problem, read_problem
 from dtbench.evaluate.record import describe_problem, describe_run
-from dtbench.evaluate.tabulate import KEY, failure_table
+from dtbench.evaluate.tabulate import KEY, failure_table, joined_conditions
 from dtbench.evaluate.timing import timed
-from dtbench.evaluate.trial import Failure, Outcome, Rules, guarded, trial, with_threads
-from dtbench.learners.base import TreeEstimator
+from dtbench.evaluate.trial import Failure, Outcome, Rules, fitted_copy, trial, with_threads
+from dtbench.learners.adapters import adapter_for
 from dtbench.report.curve import Curve
 from dtbench.report.measures import LEVEL
 
@@ -98,12 +97,12 @@ def measure(
     seed: int | None,
     execution: Execution,
 ) -> Curve:
-    started, rules = time.perf_counter(), Rules(limit, record_failures=True)
+    started, rules = time.perf_counter(), Rules(limit, record_failures=True, seed=seed)
     Plan(repeats=repeats).check()
     about, entries = {}, []
     for dataset, learners, sizes in all_series:
         regression = dataset.task == "regression"
-        problem = read_problem(dataset.name, dataset.X, dataset.y, regression)
+        problem = read_problem(dataset.name, dataset.X, dataset.y, regression, weights=dataset.weights)
         about[dataset.name] = describe_problem(problem, dataset) | {"metric": metric_for(metric, regression)}
         execution.progress.read(dataset.description)
         if sizes[-1] >= problem.n_rows:
@@ -142,12 +141,13 @@ def _measure_size(
     problem: Problem, estimator: Any, samples: list[Sample], rules: Rules, execution: Execution
 ) -> pd.DataFrame | Failure:
     """A row for each sample. Memory is measured on one more fit, since tracing it takes time."""
-    shared = execution.client is not None and isinstance(estimator, TreeEstimator)
+    shared = execution.client is not None and adapter_for(estimator).uses_engine
     calls: list[tuple[Any, Sample]] = [(_time_fit, sample) for sample in samples]
     calls += [(_trace_fit, samples[0])] * (execution.client is None)
     rows: list[dict[str, Any]] = []
     for done, (function, sample) in enumerate(calls):
-        [outcome] = execution.run(function, [Task(problem, estimator, (sample, rules), alone=True, spread=shared)])
+        task = Task(problem, estimator, (sample,), rules, alone=True, spread=shared, is_timing=True)
+        [outcome] = execution.run(function, [task])
         if isinstance(outcome, Failure):
             execution.expect(done + 1 - len(calls))
             return outcome
@@ -156,15 +156,15 @@ def _measure_size(
     return pd.DataFrame(rows).assign(**peak)
 
 
-def _time_fit(problem: Problem, estimator: Any, sample: Sample, rules: Rules, **how: Any) -> Outcome | Failure:
-    return guarded(partial(trial, **how), problem, estimator, *sample.rows(problem.strata), rules)
+def _time_fit(problem: Problem, estimator: Any, sample: Sample, rules: Rules, **how: Any) -> Outcome:
+    return trial(problem, estimator, *sample.rows(problem.strata), rules, **how)
 
 
 def _trace_fit(problem: Problem, estimator: Any, sample: Sample, _rules: Rules) -> Outcome:
     train, _ = sample.rows(problem.strata)
     X, y = problem.features(train, estimator), problem.targets(train)
-    peak_of = traced_peak if isinstance(estimator, TreeEstimator) else sampled_peak
-    peak, _ = timed(lambda: peak_of(partial(clone(estimator).fit, X, y)))
+    peak_of = traced_peak if adapter_for(estimator).uses_engine else sampled_peak
+    peak, _ = timed(lambda: peak_of(partial(fitted_copy, estimator, X, y, problem.weighting(train, estimator))))
     return Outcome({"peak_bytes": peak})
 
 
@@ -179,6 +179,8 @@ def _summarise(scores: pd.DataFrame, problem: Problem, metric: str) -> dict[str,
     for name in dict.fromkeys(["rmse" if problem.classes is None else "accuracy", metric]):
         row |= {name: scores[name].mean(), f"{name}_std": scores[name].std()}
     row["scored_on"] = "held-out" if n_rows < problem.n_rows else "training"
+    row["prepare_seconds"] = scores["prepare_seconds"].median()
+    row["timed_on"] = joined_conditions(scores["timed_on"])
     return row | {"leaves": scores["leaves"].mean(), "depth": scores["depth"].mean()}
 
 

@@ -97,7 +97,6 @@ def tables(finished: list[Scored], metrics: dict[str, str]) -> tuple[dict[str, A
         "confusion": confusion,
         "per_class": _per_class(confusion),
         "importances": _importances(finished),
-        "predictions": None,
     }
     return fields, findings
 
@@ -155,21 +154,3 @@ def _importances(finished: list[Scored]) -> pd.DataFrame:
             means = np.mean([outcome.importances for outcome in each.outcomes], axis=0)
             rows += [(*each.key, *pair) for pair in zip(each.problem.column_names, means, strict=True)]
     return pd.DataFrame(rows, columns=[*KEY, "column", "importance"])
-
-
-def prediction_table(scored: Scored) -> pd.DataFrame:
-    """Each tested row's prediction."""
-    problem, folds = scored.problem, scored.problem.folds
-    rows, sizes = np.concatenate([fold.test for fold in folds]), [len(fold.test) for fold in folds]
-    predicted = np.concatenate([outcome.predicted for outcome in scored.outcomes])
-    columns = dict(zip(KEY, scored.key, strict=True)) | {
-        "repeat": np.repeat([fold.repeat for fold in folds], sizes),
-        "fold": np.repeat([fold.number for fold in folds], sizes),
-        "row": rows if problem.test_X is None else rows - problem.n_rows,
-        "truth": problem.targets(rows),
-        "prediction": predicted if problem.classes is None else problem.classes[predicted],
-    }
-    if problem.classes is not None and scored.outcomes[0].probabilities is not None:
-        probabilities = np.concatenate([outcome.probabilities for outcome in scored.outcomes])
-        columns |= {f"p({label})": column for label, column in zip(problem.classes, probabilities.T, strict=True)}
-    return pd.DataFrame(columns).sort_values(["repeat", "row"], kind="stable")

@@ -1,9 +1,11 @@
-"""One learner on one fold: the task that threads and workers run."""
+"""One learner on one fold: the task that threads, child processes and workers run."""
 
 import math
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,21 +15,23 @@ from sklearn.base import clone
 from dtbench.errors import InputError
 from dtbench.evaluate import metrics
 from dtbench.evaluate.folds import stratified_order
+from dtbench.evaluate.isolated import ProcessDied, fatal_after
 from dtbench.evaluate.problem import Problem
 from dtbench.evaluate.timing import timed
-from dtbench.learners.base import TreeEstimator
-from dtbench.learners.baselines import Baseline, tree_size
+from dtbench.learners.adapters import adapter_for
+from dtbench.learners.parts import limit_threads
+from dtbench.tree.unseen import unseen_expected
 
-_MOST_POOLED_ROWS = 2000  # a fold this small keeps its predictions, in case they must be pooled
-_GRACE_SECONDS = 1.0  # for what a first fit imports
+_GRACE_SECONDS = 1.0  # for what a first call imports
 
 
 class Rules(NamedTuple):
-    """What holds for every trial of a job."""
+    """What holds for a trial, beside its data and its estimator."""
 
-    time_limit: float | None = None
+    time_limit: float | None = None  # on the fit, and on each kind of prediction
     keep_predictions: bool = False
     record_failures: bool = False  # rather than raise them
+    seed: Any = None  # for a learner that draws from NumPy's or Python's global generator
 
 
 class Outcome(NamedTuple):
@@ -38,141 +42,174 @@ class Outcome(NamedTuple):
     importances: Any = None
     predicted: Any = None
     probabilities: Any = None
-    margins: Any = None  # from a model that has no probabilities
+    margins: Any = None  # of a classifier that has no probabilities
+    longest_call: float = 0.0  # in seconds
+
+    def satisfies(self, rules: Rules) -> bool:
+        """Whether a trial under these rules could have had this outcome."""
+        is_complete = self.predicted is not None or not rules.keep_predictions
+        return is_complete and self.longest_call <= (rules.time_limit or math.inf)
 
 
 class Failure(NamedTuple):
+    """Why a trial has no outcome."""
+
     cause: str
     is_bad_input: bool
-    ran_out: bool = False  # of time or memory
+    ran_out: bool = False  # of time or memory, or lost its process: more of the same is not worth trying
 
     @classmethod
-    def of(cls, error: Exception) -> "Failure":
+    def of(cls, error: BaseException) -> "Failure":
+        """An exception in one line."""
         if isinstance(error, OSError) and error.filename:
             return cls(f"{error.filename}: {error.strerror}", True)
         message = str(error).strip().partition("\n")[0]
         is_bad_input = isinstance(error, InputError) or type(error).__name__ == "InvalidParameterError"
-        is_plain = is_bad_input or isinstance(error, TimeoutError)
+        is_plain = is_bad_input or isinstance(error, TimeoutError | ProcessDied)
         return cls(
             message if is_plain else f"{type(error).__name__}: {message}",
             is_bad_input,
-            isinstance(error, TimeoutError | MemoryError),
+            isinstance(error, TimeoutError | MemoryError | ProcessDied),
         )
 
 
 def with_threads(estimator: Any, threads: int) -> Any:
-    """An unfitted copy that fits on this many threads. Other libraries' estimators keep their own settings."""
+    """An unfitted copy that fits on at most this many threads."""
     copy = clone(estimator)
-    for part in (copy, *copy.get_params().values()):
-        if isinstance(part, TreeEstimator | Baseline):
-            part.n_jobs = threads
+    limit_threads(copy, threads)
     return copy
 
 
-def run_fold(problem: Problem, estimator: Any, index: int, rules: Rules, **how: Any) -> Outcome | Failure:
+def run_fold(problem: Problem, estimator: Any, index: int, rules: Rules, **how: Any) -> Outcome:
+    """The trial on one of the problem's folds."""
     fold = problem.folds[index]
-    return guarded(partial(trial, **how), problem, estimator, fold.train(problem.n_rows), fold.test, rules)
+    return trial(problem, estimator, fold.train(problem.n_rows), fold.test, rules, **how)
 
 
-def run_part_of_fold(
-    problem: Problem, estimator: Any, n_rows: int, seed: int | None, rules: Rules, **how: Any
-) -> Outcome | Failure:
+def run_part_of_fold(problem: Problem, estimator: Any, n_rows: int, seed: Any, rules: Rules, **how: Any) -> Outcome:
     """The first fold again, on only so many of its training rows."""
     fold = problem.folds[0]
     train = fold.train(problem.n_rows)
     order = stratified_order(problem.strata[train], np.random.default_rng(seed))
-    return guarded(partial(trial, **how), problem, estimator, np.sort(train[order[:n_rows]]), fold.test, rules)
-
-
-def guarded(
-    function: Callable[..., Outcome],
-    problem: Problem,
-    estimator: Any,
-    train: np.ndarray,
-    test: np.ndarray,
-    rules: Rules,
-) -> Outcome | Failure:
-    """Run a trial under the job's time limit and its rule for failures."""
-    try:
-        if not rules.time_limit or isinstance(estimator, TreeEstimator):
-            return function(problem, estimator, train, test, rules)
-
-        from dtbench.evaluate.isolated import in_child
-
-        try:
-            return in_child(function, problem, estimator, train, test, rules)
-        except TimeoutError:
-            raise TimeoutError(f"the time limit of {rules.time_limit:g} s was reached") from None
-    except Exception as error:
-        if not rules.record_failures:
-            raise
-        return Failure.of(error)
+    with unseen_expected():  # even of a test set, which the whole fold reports on
+        return trial(problem, estimator, np.sort(train[order[:n_rows]]), fold.test, rules, **how)
 
 
 def trial(problem: Problem, estimator: Any, train: np.ndarray, test: np.ndarray, rules: Rules, **how: Any) -> Outcome:
-    """Fit and score. `how` is passed to `fit`."""
-    X, y = problem.features(train, estimator), problem.targets(train)
-    model, fit_seconds = timed(partial(_fit, estimator, X, y, rules.time_limit, how), rules.time_limit)
-    X = problem.features(test, estimator)
-    predicted, predict_seconds = timed(partial(model.predict, X))
-    outcome = _score(problem, model, X, problem.truth[test], predicted)
+    """Fit and score. `how` is passed to `fit`.
+
+    Fitting and predicting are timed from rows that are in the learner's own form. Getting them there is timed apart.
+    """
+    adapter = adapter_for(estimator)
+    X, training_seconds = timed(partial(problem.training_rows, train, estimator))
+    options = problem.weighting(train, estimator) | how
+    model, fit_seconds = _limited(partial(fitted_copy, estimator, X, problem.targets(train), options), rules)
+    X, test_seconds = timed(partial(problem.test_rows, test, model))
+    outcome = predict_and_score(problem, model, X, test, rules)
+
+    structure = adapter.structure(model)
     scores = {"n_train": len(train), "n_test": len(test), **outcome.scores}
-    scores |= {"fit_seconds": fit_seconds, "predict_seconds": predict_seconds}
-    scores["leaves"], scores["depth"] = tree_size(model)
-    scores["fingerprint"] = model.fingerprint() if isinstance(model, TreeEstimator) else None
-    importances = model.feature_importances_ if isinstance(model, TreeEstimator) else None
-    if rules.keep_predictions or len(test) <= _MOST_POOLED_ROWS:
-        return outcome._replace(scores=scores, importances=importances)
-    return Outcome(scores, outcome.confusion, importances)
+    scores["prepare_seconds"] = training_seconds + test_seconds
+    scores["fit_seconds"] = fit_seconds
+    scores["predict_seconds"] = scores.pop("predict_seconds")  # the columns follow the order of the steps
+    scores |= {"leaves": structure.leaves, "depth": structure.depth, "fingerprint": structure.fingerprint}
+    longest_call = max(fit_seconds, outcome.longest_call)
+    outcome = outcome._replace(scores=scores, importances=structure.importances, longest_call=longest_call)
+    return outcome if rules.keep_predictions else outcome._replace(predicted=None, probabilities=None, margins=None)
 
 
-def fit_on_all_rows(problem: Problem, estimator: Any) -> Any:
-    rows = np.arange(problem.n_rows)
-    return clone(estimator).fit(
-        problem.features(rows, estimator), pd.Series(problem.targets(rows), name=problem.target)
-    )
-
-
-def _fit(estimator: Any, X: Any, y: np.ndarray, limit: float | None, how: dict[str, Any]) -> Any:
+def fitted_copy(estimator: Any, X: Any, y: Any, options: dict[str, Any]) -> Any:
+    """A copy of the estimator, fitted. Not every `fit` returns its model."""
     model = clone(estimator)
-    watchdog: AbstractContextManager[None] = nullcontext()
-    if limit and not isinstance(estimator, TreeEstimator):
-        from dtbench.evaluate.isolated import fatal_after
-
-        watchdog = fatal_after(limit + _GRACE_SECONDS)
-    with watchdog:
-        model.fit(X, y, **how)
+    model.fit(X, y, **options)
     return model
 
 
-def _score(problem: Problem, model: Any, X: Any, truth: np.ndarray, predicted: Any) -> Outcome:
+def fit_on_all_rows(problem: Problem, estimator: Any, seed: Any = None) -> Any:
+    """The model to keep or to show, which knows its target's name."""
+    rows = np.arange(problem.n_rows)
+    y = pd.Series(problem.targets(rows), name=problem.target)
+    with seeded_generators(seed):
+        return fitted_copy(estimator, problem.training_rows(rows, estimator), y, problem.weighting(rows, estimator))
+
+
+@contextmanager
+def seeded_generators(seed: Any) -> Iterator[None]:
+    """Seed NumPy's and Python's global generators for the block, if the seed is a number."""
+    if not isinstance(seed, Integral):
+        yield
+        return
+    numpy_state = np.random.get_state()
+    python_state = random.getstate()
+    np.random.seed(int(seed))
+    random.seed(int(seed))
+    try:
+        yield
+    finally:
+        np.random.set_state(numpy_state)
+        random.setstate(python_state)
+
+
+def predict_and_score(problem: Problem, model: Any, X: Any, rows: np.ndarray, rules: Rules) -> Outcome:
+    """A model's predictions of these rows, which X holds in its own form, and their scores."""
+    predicted, predict_seconds = _limited(partial(model.predict, X), rules)
+    if np.size(predicted) != len(rows):
+        raise ValueError(f"the estimator gave {np.size(predicted):,} predictions for {len(rows):,} rows")
     if problem.classes is None:
-        predicted = np.ravel(predicted).astype(float)
-        return Outcome(metrics.regression_scores(truth, predicted), predicted=predicted)
-    predicted = problem.indices_of(predicted)
-    confusion = metrics.confusion_matrix(truth, predicted, len(problem.classes))
+        outcome = score_predictions(problem, rows, np.ravel(predicted).astype(float))
+    else:
+        outcome = score_predictions(problem, rows, problem.indices_of(predicted))
+        outcome = _with_class_scores(outcome, problem, model, X, rows, rules)
+    outcome.scores["predict_seconds"] = predict_seconds
+    return outcome._replace(longest_call=max(predict_seconds, outcome.longest_call))
+
+
+def score_predictions(problem: Problem, rows: np.ndarray, predicted: np.ndarray) -> Outcome:
+    """The scores that need only each row's predicted value or class index."""
+    truth = problem.truth[rows]
+    weights = problem.weights_of(rows)
+    if problem.classes is None:
+        return Outcome(metrics.regression_scores(truth, predicted, weights), predicted=predicted)
+    confusion = metrics.confusion_matrix(truth, predicted, len(problem.classes), weights)
     scores = metrics.label_scores(confusion) | {"auc": math.nan, "log_loss": math.nan}
-    probabilities = wide_margins = None
+    return Outcome(scores, metrics.filled_cells(confusion), predicted=predicted)
+
+
+def _with_class_scores(
+    outcome: Outcome, problem: Problem, model: Any, X: Any, rows: np.ndarray, rules: Rules
+) -> Outcome:
+    """Add a classifier's probabilities or else its margins, and the scores that come from them."""
+    truth = problem.truth[rows]
+    weights = problem.weights_of(rows)
     if hasattr(model, "predict_proba"):
-        probabilities = for_every_class(problem, model.classes_, model.predict_proba(X), 0.0)
-        scores |= {"auc": metrics.auc(truth, probabilities), "log_loss": metrics.log_loss(truth, probabilities)}
-    elif hasattr(model, "decision_function"):
-        margins = model.decision_function(X)
+        probabilities, seconds = _limited(partial(model.predict_proba, X), rules)
+        probabilities = _for_every_class(problem, model.classes_, probabilities, 0.0)
+        outcome.scores["auc"] = metrics.auc(truth, probabilities, weights)
+        outcome.scores["log_loss"] = metrics.log_loss(truth, probabilities, weights)
+        return outcome._replace(probabilities=probabilities, longest_call=seconds)
+    if hasattr(model, "decision_function"):
+        margins, seconds = _limited(partial(model.decision_function, X), rules)
         margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
         if margins.shape[1] == len(model.classes_):
-            wide_margins = for_every_class(problem, model.classes_, margins, -math.inf)
-            scores["auc"] = metrics.auc(truth, wide_margins)
-    return Outcome(scores, metrics.filled_cells(confusion), None, predicted, probabilities, wide_margins)
+            margins = _for_every_class(problem, model.classes_, margins, -math.inf)
+            outcome.scores["auc"] = metrics.auc(truth, margins, weights)
+            return outcome._replace(margins=margins, longest_call=seconds)
+    return outcome
 
 
-def score_one(problem: Problem, model: Any, X: Any, truth: np.ndarray) -> Outcome:
-    """Predict these rows, and score the predictions."""
-    return _score(problem, model, X, truth, model.predict(X))
-
-
-def for_every_class(problem: Problem, known: np.ndarray, values: np.ndarray, filler: float) -> np.ndarray:
+def _for_every_class(problem: Problem, known: np.ndarray, values: np.ndarray, filler: float) -> np.ndarray:
     """Widen a model's columns to all of the data set's classes, some of which its training rows may have lacked."""
     assert problem.classes is not None
     wide = np.full((len(values), len(problem.classes)), filler)
     wide[:, problem.indices_of(known)] = values
     return wide
+
+
+def _limited(call: Callable[[], Any], rules: Rules) -> tuple[Any, float]:
+    """The result and the seconds of a call to the learner, under the seed and the time limit."""
+
+    def guarded_call() -> Any:
+        with seeded_generators(rules.seed), fatal_after(rules.time_limit and rules.time_limit + _GRACE_SECONDS):
+            return call()
+
+    return timed(guarded_call, rules.time_limit)

@@ -10,8 +10,6 @@ from collections.abc import Iterable, Mapping
 from itertools import permutations
 from typing import Any, NamedTuple
 
-import cloudpickle
-import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
@@ -22,15 +20,16 @@ from dtbench.evaluate.family import LeftOut, score_family
 from dtbench.evaluate.folds import Plan
 from dtbench.evaluate.grids import default_grid, settings_of
 from dtbench.evaluate.guessing import against_guessing, data_findings
-from dtbench.evaluate.inputs import as_dataset, estimators_for, metric_for, named_learners
+from dtbench.evaluate.identity import Identifier
+from dtbench.evaluate.inputs import as_dataset, estimators_for, metric_for, named_learners, seeded
 from dtbench.evaluate.pooling import Pool
 from dtbench.evaluate.problem import Problem, prepare
 from dtbench.evaluate.record import describe_problem, describe_run
 from dtbench.evaluate.regrow import AFTER_GROWTH
 from dtbench.evaluate.significance import FoldSizes, paired_test
 from dtbench.evaluate.tabulate import failure_table
-from dtbench.evaluate.trial import Outcome, fit_on_all_rows, with_threads
-from dtbench.learners.base import TreeEstimator
+from dtbench.evaluate.trial import Failure, Outcome, Rules, fit_on_all_rows, with_threads
+from dtbench.learners.adapters import adapter_for
 from dtbench.learners.registry import parse_spec, set_parameters
 from dtbench.report.measures import LEVEL, METRICS
 from dtbench.report.tuning import Tuning
@@ -46,6 +45,15 @@ class _Scores(NamedTuple):
     values: dict[Fit, np.ndarray]  # by candidate
     leaves: dict[LeftOut, np.ndarray]
     outcomes: dict[tuple[Fit, int], Outcome]  # by fit and candidate; only where the metric is pooled
+
+    def of(self, candidates: list[int]) -> "_Scores":
+        """The scores of only these candidates, numbered anew."""
+        number = {candidate: position for position, candidate in enumerate(candidates)}
+        return self._replace(
+            values={fit: each[candidates] for fit, each in self.values.items()},
+            leaves={left_out: each[candidates] for left_out, each in self.leaves.items()},
+            outcomes={(fit, number[old]): each for (fit, old), each in self.outcomes.items() if old in number},
+        )
 
     def outcome(self, fit: Fit, candidate: int) -> Outcome:
         return self.outcomes.get((fit, candidate)) or Outcome({self.metric: self.values[fit][candidate]})
@@ -93,46 +101,61 @@ def tune(
     """Try every combination in `grid`, a list of values for each parameter, and fit the best on all of the rows.
 
     The best setting's own score is optimistic, having been chosen on; the `nested` score is not. The learner, the data
-    and the other options are as for `compare`.
+    and the other options are as for `compare`. A setting that cannot be fitted is listed in `failures`.
     """
-    started, plan = time.perf_counter(), Plan(cv, 1, groups, order, random_state)
+    started = time.perf_counter()
+    plan = Plan(cv, 1, groups, order, random_state)
     if not isinstance(cv, int | np.integer) or cv < 2 + nested:
         raise InputError(f"{'nested ' * nested}tuning needs {2 + nested} or more folds, not {cv!r}")
     plan.check()
-    learners, dataset = named_learners([learner]), as_dataset(data, plan.keeping(reading))
+    learners = named_learners([learner])
+    dataset = as_dataset(data, plan.keeping(reading))
     [(name, untuned)] = estimators_for(learners, dataset, random_state).items()
     metric = metric_for(metric, dataset.task == "regression")
-    problem = prepare(dataset.name, dataset.X, dataset.y, dataset.task == "regression", [untuned], plan)
+    problem = prepare(
+        dataset.name, dataset.X, dataset.y, dataset.task == "regression", [untuned], plan, weights=dataset.weights
+    )
+    about = describe_problem(problem, dataset) | {"metric": metric}
+    problem.keep_what_is_read([untuned])
     if grid is None:
         grid = default_grid(untuned, problem, parse_spec(learner)[1] if isinstance(learner, str) else ())
-    settings, serial = settings_of(grid), with_threads(untuned, 1)
-    candidates = [set_parameters(clone(serial), setting, name) for setting in settings]
+    settings = settings_of(grid)
 
+    def candidate(setting: dict[str, Any], threads: int) -> Any:
+        return with_threads(seeded(set_parameters(clone(untuned), setting, name), random_state), threads)
+
+    candidates = [candidate(setting, 1) for setting in [*settings, {}]]  # the last is only there to be compared with
+    adapter_for(candidates[0]).check_rows(candidates[0], problem.n_rows)
     execution = Execution(n_jobs, client, progress, journal)
     execution.progress.read(dataset.description)
-    table, by_fold, findings = _search(problem, settings, [*candidates, serial], nested, metric, execution)
+    inner = _inner_fits(problem) if nested else {}
+    rules = Rules(record_failures=True, seed=random_state)
+    scores, failures = _score_all(problem, candidates, set(inner.values()), metric, rules, execution)
+
+    specs = [":".join([name, *(f"{key}={value}" for key, value in each.items())]) for each in [*settings, {}]]
+    finished = [index for index in range(len(settings)) if index not in failures]
+    if not finished:
+        raise InputError(f"{specs[0]} failed on {dataset.name}: {failures[0].cause}")
+    causes = [(dataset.name, specs[index], failure) for index, failure in sorted(failures.items())]
+    failed = failure_table(causes, anything_finished=True)
+    scores = scores.of([*finished, len(settings)])
+    settings = [settings[index] for index in finished]
+    table, by_fold, findings = _choose(settings, scores, inner)
     best = settings[table.index[0]]
-    model = fit_on_all_rows(problem, set_parameters(with_threads(untuned, execution.threads), best, name))
+    model = fit_on_all_rows(problem, candidate(best, execution.threads), random_state)
 
-    about = describe_problem(problem, dataset) | {"metric": metric} | findings
     options = plan.settings() | {"nested": nested, "metric": metric, "grid": dict(grid), **reading}
-    run = describe_run(options, random_state, learners, {dataset.name: about}, execution, started)
-    no_failures = failure_table([], anything_finished=True)
-    return Tuning(best, model, table.reset_index(drop=True), by_fold, no_failures, run | {"best_params": best})
+    run = describe_run(options, random_state, learners, {dataset.name: about | findings}, execution, started)
+    return Tuning(best, model, table.reset_index(drop=True), by_fold, failed, run | {"best_params": best})
 
 
-def _search(
-    problem: Problem,
-    settings: list[dict[str, Any]],
-    candidates: list[Any],
-    nested: bool,
-    metric: str,
-    execution: Execution,
+def _choose(
+    settings: list[dict[str, Any]], scores: _Scores, inner: dict[tuple[int, int], LeftOut]
 ) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
     """The settings from best to worst, the choice made for each outer fold, and the findings for the record."""
-    inner = _inner_fits(problem) if nested else {}
+    problem = scores.problem
+    metric = scores.metric
     pooled = Pool.of_folds(problem, problem.folds).pooled
-    scores = _score_all(problem, candidates, set(inner.values()), metric, metric in pooled, execution)
     outer: list[Fit] = [((fold,), fold) for fold in range(len(problem.folds))]
     values = np.array([scores.values[fit] for fit in outer])
     chosen = {
@@ -159,7 +182,9 @@ def _judged(scores: _Scores, chosen: dict[int, int], untuned: int) -> dict[str, 
     folds = [problem.folds[fold] for fold in chosen]
     pool = scores.pool(chosen)
     own = pool.by_fold([scores.outcome(((fold,), fold), choice) for fold, choice in chosen.items()], scores.metric)
-    plain = pool.by_fold([scores.outcome(((fold,), fold), untuned) for fold in chosen], scores.metric)
+    plain = np.full(len(folds), np.nan)
+    if not scores.outcomes or all((((fold,), fold), untuned) in scores.outcomes for fold in chosen):  # or it failed
+        plain = pool.by_fold([scores.outcome(((fold,), fold), untuned) for fold in chosen], scores.metric)
     test = paired_test(own, plain, FoldSizes.of(folds, problem.n_rows), scores.metric)
     return {
         "tuned": pd.Series(own).mean(),
@@ -182,25 +207,32 @@ def _inner_fits(problem: Problem) -> dict[tuple[int, int], LeftOut]:
 
 
 def _score_all(
-    problem: Problem, candidates: list[Any], inner: set[LeftOut], metric: str, pooled: bool, execution: Execution
-) -> _Scores:
-    """Fit every candidate without each outer fold, and without each of the `inner` sets of folds.
+    problem: Problem, candidates: list[Any], inner: set[LeftOut], metric: str, rules: Rules, execution: Execution
+) -> tuple[_Scores, dict[int, Failure]]:
+    """Fit every candidate without each outer fold, and without each of the `inner` sets of folds. Some may fail.
 
     The last candidate is the untuned learner, which is only there to be compared with, on the outer folds.
     """
-    jobs, families = [], _families(candidates)
+    jobs = []
+    families = _families(candidates)
     for left_out in sorted(inner | {(fold,) for fold in range(len(problem.folds))}, key=lambda key: (len(key), key)):
         for family in families:
             if members := [index for index in family if len(left_out) == 1 or index < len(candidates) - 1]:
                 jobs.append((left_out, members))
-    folds_hash = joblib.hash(problem.folds)
-    tasks = [
-        Task(problem, candidates[-1], ([candidates[i] for i in members], left_out, metric, pooled), folds_hash)
-        for left_out, members in jobs
-    ]
+    pooled = metric in Pool.of_folds(problem, problem.folds).pooled
+    folds_digest = Identifier()(problem.folds).digest
+    tasks = []
+    for left_out, members in jobs:
+        first, *others = (candidates[index] for index in members)
+        details = others, left_out, metric, pooled
+        tasks.append(Task(problem, first, details, rules, identity=(details, folds_digest)))
     execution.expect(len(tasks))
     scores = _Scores(problem, metric, {}, {}, {})
+    failures: dict[int, Failure] = {}
     for (left_out, members), outcome in zip(jobs, execution.run(score_family, tasks), strict=True):
+        if isinstance(outcome, Failure):
+            failures = dict.fromkeys(members, outcome) | failures
+            continue
         scores.leaves.setdefault(left_out, np.full(len(candidates), np.nan))[members] = outcome.scores["leaves"]
         for fold, values in zip(left_out, outcome.scores["values"], strict=True):
             scores.values.setdefault((left_out, fold), np.full(len(candidates), np.nan))[members] = values
@@ -208,14 +240,15 @@ def _score_all(
             for member, kept in zip(members, outcome.scores["outcomes"], strict=True):
                 for fold, fields in zip(left_out, kept, strict=True):
                     scores.outcomes[(left_out, fold), member] = Outcome(*fields)
-    return scores
+    return scores, failures
 
 
 def _families(candidates: list[Any]) -> list[list[int]]:
     """The candidates in groups that can share their grown trees."""
+    identify = Identifier()
     families: dict[Any, list[int]] = {}
     for index, candidate in enumerate(candidates):
         growth = [value for name, value in vars(candidate).items() if name not in AFTER_GROWTH]
-        key = cloudpickle.dumps(growth) if isinstance(candidate, TreeEstimator) else index
+        key = identify(growth) if adapter_for(candidate).uses_engine else index
         families.setdefault(key, []).append(index)
     return list(families.values())

@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags, _safe_indexing, gen_batches, get_tags
 from sklearn.utils.metaestimators import available_if
 
-from dtbench.data.table import Table, conform, encode
+from dtbench.data.table import encode
 from dtbench.errors import InputError
+from dtbench.learners.parts import limit_threads, seed_parts, weight_keyword
+from dtbench.learners.preparation import Preparation, Prepared
+from dtbench.parallel.runner import count_threads
 
-_PREPARATIONS = ("codes", "categories", "indicators", "standardised")
-_MOST_INDICATORS = 100  # for one column; its rarer levels share the last
+_MOST_PAIR_MARGINS = 10_000_000  # held at once by an estimator that sets each pair of classes against each other
 
 
 def _inner_has(method: str) -> Any:
@@ -22,93 +24,96 @@ def _inner_has(method: str) -> Any:
 class Baseline(BaseEstimator):
     """An estimator behind preprocessing that is learned from the training rows alone.
 
-    `preparation` is "codes" (the encoded matrix), "categories" (a DataFrame with categorical columns), "indicators"
-    (one-hot columns, and medians in the gaps unless the estimator takes gaps) or "standardised" (indicators, with
-    numbers and a numeric target scaled). `n_jobs` is passed on to an estimator that was itself given a number of jobs.
+    `preparation` is "codes", "categories", "levels", "indicators" or "standardised": see Preparation. The last scales a
+    numeric target too. The estimator uses at most `n_jobs` threads, and gets `random_state` if it has none. More than
+    `max_rows` training rows are refused.
     """
 
     def __init__(
-        self, estimator: Any, preparation: str = "indicators", n_jobs: int = -1, random_state: Any = None
+        self,
+        estimator: Any,
+        preparation: str = "indicators",
+        n_jobs: int = -1,
+        random_state: Any = None,
+        max_rows: int | None = None,
     ) -> None:
         self.estimator = estimator
         self.preparation = preparation
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.max_rows = max_rows
 
     def __sklearn_tags__(self) -> Tags:
-        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags = super().__sklearn_tags__()
+        inner = get_tags(self.estimator)
         tags.estimator_type = inner.estimator_type
-        tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
+        tags.classifier_tags = inner.classifier_tags
+        tags.regressor_tags = inner.regressor_tags
         return tags
 
-    def fit(self, X: Any, y: Any) -> "Baseline":
+    def check_rows(self, n_rows: int) -> None:
+        """Refuse more training rows than the method can finish."""
+        if self.max_rows is None:
+            return
+        if not isinstance(self.max_rows, int | float):
+            raise InputError(f"max_rows must be a number or none, not {self.max_rows!r}")
+        if n_rows > self.max_rows:
+            raise InputError(
+                f"{n_rows:,} training rows are past its limit of {self.max_rows:,}; max_rows=none lifts the limit"
+            )
+
+    def prepare(self, X: Any) -> Prepared:
+        """Learn the preprocessing from these training rows, and apply it. `fit` takes the result in place of X."""
         table = encode(X)
-        self.schema_ = table.schema
-        self.transformer_ = self._transformer(table)
+        self.check_rows(len(table))
+        return Preparation(self.preparation, table, self.estimator)(table)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "Baseline":
+        """Learn from a table, or from what `prepare` made of one."""
+        prepared = X if isinstance(X, Prepared) else self.prepare(X)
+        self.preparation_ = prepared.preparation
         self.estimator_ = clone(self.estimator)
-        own = self.estimator_.get_params(deep=False)
-        if own.get("n_jobs") is not None:
-            self.estimator_.set_params(n_jobs=self.n_jobs)
-        if own.get("random_state", 0) is None:
-            self.estimator_.set_params(random_state=self.random_state)
-        y = np.asarray(y)
-        if is_classifier(self):
-            y, self.classes_ = pd.factorize(y, sort=True)
-            if isinstance(weights := own.get("class_weight"), dict):
-                by_index = {index: weights.get(label, 1) for index, label in enumerate(self.classes_)}
-                self.estimator_.set_params(class_weight=by_index)
-        else:
-            self.centre_, self.scale_ = 0.0, 1.0
-            if self.preparation == "standardised":
-                self.centre_, self.scale_ = y.mean(), y.std() or 1.0
-            y = (y - self.centre_) / self.scale_
-        self.estimator_.fit(self._prepare(table), y)
+        limit_threads(self.estimator_, count_threads(self.n_jobs))
+        seed_parts(self.estimator_, self.random_state)
+        y = self._index_classes(np.asarray(y)) if is_classifier(self) else self._scale_target(np.asarray(y))
+        weighting = {} if sample_weight is None else {weight_keyword(self.estimator) or "sample_weight": sample_weight}
+        self.estimator_.fit(prepared.cells, y, **weighting)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        predicted = self.estimator_.predict(self._prepare(X))
+        """Each row's class or value."""
+        predicted = self.estimator_.predict(self._cells(X))
         return self.classes_[predicted] if is_classifier(self) else predicted * self.scale_ + self.centre_
 
     @_inner_has("predict_proba")
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self.estimator_.predict_proba(self._prepare(X))
+        """Each row's probabilities, in the order of classes_."""
+        return self.estimator_.predict_proba(self._cells(X))
 
     @_inner_has("decision_function")
     def decision_function(self, X: Any) -> np.ndarray:
-        return self.estimator_.decision_function(self._prepare(X))
+        """Each row's margins. A support vector machine first finds one for each pair of classes, so rows go in runs."""
+        cells = self._cells(X)
+        n_pairs = len(getattr(self, "classes_", ())) ** 2 // 2
+        runs = gen_batches(cells.shape[0], max(1, _MOST_PAIR_MARGINS // max(n_pairs, 1)))
+        return np.concatenate([self.estimator_.decision_function(_safe_indexing(cells, run)) for run in runs])
 
-    def _transformer(self, table: Table) -> Any:
-        if self.preparation not in _PREPARATIONS:
-            raise InputError(f"preparation must be one of {', '.join(_PREPARATIONS)}, not {self.preparation!r}")
-        if self.preparation in ("codes", "categories"):
-            return None
-        is_category = np.array([column.is_categorical for column in table.schema.columns])
-        takes_gaps, scaled = get_tags(self.estimator).input_tags.allow_nan, self.preparation == "standardised"
-        if takes_gaps and not scaled and not is_category.any():
-            return None
+    def _cells(self, X: Any) -> Any:
+        return (X if isinstance(X, Prepared) else self.preparation_(X)).cells
 
-        from sklearn.compose import make_column_transformer
-        from sklearn.impute import SimpleImputer
-        from sklearn.pipeline import make_pipeline
-        from sklearn.preprocessing import OneHotEncoder, StandardScaler
+    def _index_classes(self, y: np.ndarray) -> np.ndarray:
+        indices, self.classes_ = pd.factorize(y, sort=True)
+        by_class = self.estimator_.get_params(deep=False).get("class_weight")
+        if isinstance(by_class, dict):
+            by_index = {index: by_class.get(label, 1) for index, label in enumerate(self.classes_)}
+            self.estimator_.set_params(class_weight=by_index)
+        return indices
 
-        numbers = make_pipeline(
-            "passthrough" if takes_gaps and not scaled else SimpleImputer(strategy="median", keep_empty_features=True),
-            StandardScaler() if scaled else "passthrough",
-        )
-        levels = OneHotEncoder(handle_unknown="ignore", max_categories=_MOST_INDICATORS, sparse_output=False)
-        return make_column_transformer((numbers, ~is_category), (levels, is_category)).fit(table.matrix)
-
-    def _prepare(self, X: Any) -> Any:
-        matrix = conform(X, self.schema_)
-        if self.preparation != "categories":
-            return matrix if self.transformer_ is None else self.transformer_.transform(matrix)
-        frame = pd.DataFrame(matrix, copy=False)
-        for position, column in enumerate(self.schema_.columns):
-            if column.is_categorical:
-                codes = np.nan_to_num(matrix[:, position], nan=-1).astype(int)
-                frame[position] = pd.Categorical.from_codes(codes, range(max(len(column.levels), 1)))
-        return frame
+    def _scale_target(self, y: np.ndarray) -> np.ndarray:
+        is_scaled = self.preparation == "standardised"
+        self.centre_ = y.mean() if is_scaled else 0.0
+        self.scale_ = (y.std() or 1.0) if is_scaled else 1.0
+        return (y - self.centre_) / self.scale_
 
 
 def tree_size(estimator: Any) -> tuple[float, float]:

@@ -18,6 +18,7 @@ class Learner(NamedTuple):
     regressor: str | None = None
     settings: Mapping[str, Any] = {}
     preparation: str | None = None  # of a baseline's data; its classes are then full import paths
+    max_rows: int | None = None  # of a baseline whose time explodes
 
 
 LEARNERS = {
@@ -54,14 +55,20 @@ BASELINES = {
         "sklearn.dummy.DummyClassifier",
         "sklearn.dummy.DummyRegressor",
     ),
-    "naive-bayes": _baseline("Naive Bayes", "categories", "dtbench.learners.bayes.MixedNaiveBayes", None),
+    "naive-bayes": _baseline("Naive Bayes", "levels", "dtbench.learners.bayes.MixedNaiveBayes", None),
     "knn": _baseline(
         "Five nearest neighbours",
         "standardised",
         "sklearn.neighbors.KNeighborsClassifier",
         "sklearn.neighbors.KNeighborsRegressor",
     ),
-    "svm": _baseline("Support vector machine, RBF kernel", "standardised", "sklearn.svm.SVC", "sklearn.svm.SVR"),
+    "svm": Learner(
+        "Support vector machine, RBF kernel",
+        "sklearn.svm.SVC",
+        "sklearn.svm.SVR",
+        preparation="standardised",
+        max_rows=100_000,  # its time grows at least as the square of the rows
+    ),
     "mlp": _baseline(
         "Neural network, 100 hidden units",
         "standardised",
@@ -159,13 +166,15 @@ def _from_table(name: str, regression: bool) -> Any:
     if learner.preparation is None:
         return _find(f"dtbench.learners.{path}")(**learner.settings)
     try:
-        return _prepared(_find(path)(**learner.settings), learner.preparation)
+        return _prepared(_find(path)(**learner.settings), learner.preparation, learner.max_rows)
     except ModuleNotFoundError as error:
         raise InputError(f"{name} needs {error.name}; install dtbench with its peers extra") from None
 
 
 def _from_path(path: str, regression: bool) -> Any:
     from sklearn.base import is_classifier, is_regressor
+
+    from dtbench.learners.base import TreeEstimator
 
     try:
         found = _find(path)
@@ -179,13 +188,13 @@ def _from_path(path: str, regression: bool) -> Any:
         raise InputError(f"{path} cannot be made from its name alone: {error}") from None
     if not (is_regressor if regression else is_classifier)(estimator):
         raise _wrong_task(path, regression)
-    return estimator if found.__module__.startswith("dtbench.") else _prepared(estimator, "indicators")
+    return estimator if issubclass(found, TreeEstimator) else _prepared(estimator, "indicators")
 
 
-def _prepared(estimator: Any, preparation: str) -> Any:
+def _prepared(estimator: Any, preparation: str, max_rows: int | None = None) -> Any:
     from dtbench.learners.baselines import Baseline
 
-    return Baseline(estimator, preparation)
+    return Baseline(estimator, preparation, max_rows=max_rows)
 
 
 def _find(path: str) -> Any:

@@ -1,13 +1,13 @@
 """What every experiment's result can do: print, display and save itself."""
 
-import json
 import os
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from dtbench.files import printable, write_csv, write_file
+from dtbench.files import csv_text, printable
+from dtbench.report.folder import save_run
 from dtbench.report.grid import Grid, wrapped
 
 
@@ -44,16 +44,16 @@ class Document:
         return "\n\n".join(["% Needs \\usepackage{booktabs}.", *(grid.to_latex() for grid in self.grids())]) + "\n"
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write the CSV files, run.json, tables.md, tables.tex and report.html. Gives the path of the report."""
-        folder = Path(folder)
-        for name, table in self._csv_files().items():
-            write_csv(folder / name, table)
-        record = self.run | {"failures": self.failures.to_dict("records")}
-        write_file(folder / "run.json", json.dumps(record, indent=2, ensure_ascii=False, default=_plain) + "\n")
-        write_file(folder / "tables.md", self.tables_as_markdown())
-        write_file(folder / "tables.tex", self.tables_as_latex())
-        write_file(folder / "report.html", self.report())
-        return folder / "report.html"
+        """Write the CSV files, run.json, tables.md, tables.tex and report.html. Gives the path of the report.
+
+        They take the place of an earlier run's. Any other file that they would overwrite is an InputError.
+        """
+        files = {name: csv_text(table) for name, table in self._csv_files().items()}
+        files["tables.md"] = self.tables_as_markdown()
+        files["tables.tex"] = self.tables_as_latex()
+        files["report.html"] = self.report()
+        save_run(folder, files, self.run | {"failures": self.failures.to_dict("records")})
+        return Path(folder, "report.html")
 
     def __repr__(self) -> str:
         return self.to_text()
@@ -62,7 +62,3 @@ class Document:
         from dtbench.report.page import render
 
         return render("notebook.html", result=self)
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -1,12 +1,8 @@
 """The results of comparing learners."""
 
-import json
-import os
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -71,13 +67,6 @@ class Results(Document):
         from dtbench.report.comparison import comparison_page
 
         return comparison_page(self)
-
-    def save(self, folder: str | os.PathLike[str]) -> Path:
-        if self.predictions is None:
-            with suppress(OSError, ValueError, LookupError, TypeError):  # an earlier run's must not pass for these
-                if json.loads(Path(folder, "run.json").read_bytes())["options"]["predictions"]:
-                    Path(folder, "predictions.csv").unlink()
-        return super().save(folder)
 
     def _csv_files(self) -> dict[str, pd.DataFrame]:
         names = ("folds", "summary", "significance", "ranks", "per_class", "importances", "predictions")

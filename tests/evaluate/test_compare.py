@@ -55,7 +55,7 @@ def test_a_folds_model_equals_a_plain_fit(learner):
 def test_threads_change_nothing_but_the_times():
     X, y = dtbench.load("noisy:rows=1500")
     one, two = (dtbench.cross_validate(dtbench.CARTClassifier(max_depth=4), X, y, cv=4, n_jobs=n) for n in (1, 2))
-    times = ["fit_seconds", "predict_seconds"]
+    times = ["prepare_seconds", "fit_seconds", "predict_seconds", "timed_on"]
     pd.testing.assert_frame_equal(one.drop(columns=times), two.drop(columns=times))
 
 
