@@ -10,7 +10,10 @@ from dtbench.cli.reading import reading_options
 from dtbench.learners.registry import parse_value
 
 _repeats_option = click.option(
-    "--repeats", type=click.IntRange(1), default=5, metavar="N", help="Timed fits at each size.  [default: 5]"
+    "--repeats",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Timed fits at each size.  [default: 5, and more while the verdict is in doubt]",
 )
 
 

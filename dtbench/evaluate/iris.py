@@ -8,7 +8,8 @@ import pandas as pd
 from dtbench.data.load import Dataset, load_dataset
 from dtbench.errors import InputError
 from dtbench.evaluate.execution import Execution, Progress
-from dtbench.evaluate.scaling import MOST_TEST_ROWS, Series, fit_exponent, measure
+from dtbench.evaluate.exponents import fit_exponent
+from dtbench.evaluate.scaling import MOST_TEST_ROWS, Series, measure
 from dtbench.learners.id3 import ID3Classifier
 from dtbench.report.iris import IrisExperiment
 
@@ -19,7 +20,7 @@ REPORTED_SECONDS = {10: 0.05, 40: 0.167, 70: 0.369, 100: 0.646}  # by a course r
 def iris_experiment(
     up_to: int = 1_000_000,
     *,
-    repeats: int = 5,
+    repeats: int | None = None,
     journal: str | os.PathLike[str] | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = -1,

@@ -14,6 +14,7 @@ Scorer = Callable[[np.ndarray], float]  # from a mask of the folds to the score 
 
 _FEWEST_ROWS = 10  # in a test fold
 _FEWEST_REGRESSION_ROWS = 20  # the R² of ten rows overstates the unexplained share by about two fifths
+_LEAST_VARIANCE = 0.01  # of a fold's target, as a share of the whole's; R² divides by it
 _FEWEST_OF_A_CLASS = 2
 _BY_CLASS = ("balanced_accuracy", "precision", "recall", "f1", "kappa")
 
@@ -60,8 +61,10 @@ class Pool:
         problem = self.problem
         fewest_rows = min(map(len, self.tests))
         if problem.classes is None:
-            has_constant_fold = any(not np.ptp(problem.truth[test]) for test in self.tests)
-            return metrics_of(regression=True) if fewest_rows < _FEWEST_REGRESSION_ROWS else ["r2"] * has_constant_fold
+            if fewest_rows < _FEWEST_REGRESSION_ROWS:
+                return metrics_of(regression=True)
+            least_variance = min(problem.truth[test].var() for test in self.tests)
+            return ["r2"] if least_variance <= _LEAST_VARIANCE * problem.truth.var() else []
         counts = np.array([np.bincount(problem.truth[test], minlength=len(problem.classes)) for test in self.tests])
         # Each fold's model has a scale of its own, so AUC is pooled only where the folds cannot give it.
         has_auc = np.count_nonzero(counts, axis=1) > 1

@@ -3,23 +3,25 @@
 import math
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import product
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from dtbench.data.generators import GENERATORS
 from dtbench.data.limits import MAX_ROWS
 from dtbench.data.load import Dataset
 from dtbench.errors import InputError, notify
 from dtbench.evaluate.execution import Execution, Progress, Task
-from dtbench.evaluate.folds import Plan, stratified_order
+from dtbench.evaluate.exponents import exponent_table, is_in_doubt, last_step
+from dtbench.evaluate.folds import Plan, first_rows, stratified_order
 from dtbench.evaluate.inputs import as_dataset, estimators_for, metric_for, named_learners
 from dtbench.evaluate.memory import sampled_peak, traced_peak
+from dtbench.evaluate.pooling import Pool
 from dtbench.evaluate.problem import Problem, read_problem
 from dtbench.evaluate.record import describe_problem, describe_run
 from dtbench.evaluate.tabulate import KEY, failure_table, joined_conditions
@@ -27,9 +29,12 @@ from dtbench.evaluate.timing import timed
 from dtbench.evaluate.trial import Failure, Outcome, Rules, fitted_copy, trial, with_threads
 from dtbench.learners.adapters import adapter_for
 from dtbench.report.curve import Curve
-from dtbench.report.measures import LEVEL
 
 MOST_TEST_ROWS = 20_000
+
+_USUAL_REPEATS = 5
+_MOST_REPEATS = 30  # at the sizes of the last step, while its verdict is in doubt
+_PATIENCE_SECONDS = 30  # of fitting at those sizes, after which twice the usual repeats must do
 
 
 class Series(NamedTuple):
@@ -41,20 +46,31 @@ class Series(NamedTuple):
 
 
 class Sample(NamedTuple):
+    """One seeded, stratified draw of so many rows."""
+
     n_rows: int
     repeat: int
     seed: int | None
 
-    def rows(self, strata: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def rows(self, strata: np.ndarray, copies: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The rows to train and to test on. Within a repeat, each sample holds the smaller ones."""
         random = np.random.default_rng(None if self.seed is None else [self.seed, self.repeat])
-        order = stratified_order(strata, random)
-        if self.n_rows < len(order):
-            return np.sort(order[: self.n_rows]), np.sort(order[self.n_rows :][-MOST_TEST_ROWS:])
+        if copies is None:
+            order = stratified_order(strata, random)
+        else:
+            place_of_original = stratified_order(strata[first_rows(copies)], random).argsort()
+            order = place_of_original[copies].argsort(kind="stable")
+        train = order[: self.n_rows]
+        if self.n_rows <= _most_rows_with_hold_out(len(strata), copies):
+            rest = order[self.n_rows :]
+            if copies is not None:
+                rest = rest[copies[rest] != copies[train[-1]]]
+            return np.sort(train), np.sort(rest[-MOST_TEST_ROWS:])
         if self.n_rows > len(order):
-            counts, wanted = np.bincount(strata), np.resize(strata[order], self.n_rows)
-            order = strata.argsort(kind="stable")[(counts.cumsum() - counts)[wanted] + random.integers(counts[wanted])]
-        return order, order[:MOST_TEST_ROWS]
+            counts = np.bincount(strata)
+            wanted = np.resize(strata[order], self.n_rows)
+            train = strata.argsort(kind="stable")[(counts.cumsum() - counts)[wanted] + random.integers(counts[wanted])]
+        return train, train[:MOST_TEST_ROWS]
 
 
 def scale(
@@ -62,7 +78,7 @@ def scale(
     data: Any,
     sizes: Iterable[float] | None = None,
     *,
-    repeats: int = 5,
+    repeats: int | None = None,
     metric: str | None = None,
     time_limit: float | None = None,
     journal: str | os.PathLike[str] | None = None,
@@ -74,6 +90,7 @@ def scale(
 ) -> Curve:
     """Time whole fits, one at a time, on `repeats` stratified samples of each size.
 
+    By default there are five, and more at the largest sizes while the verdict on growth is in doubt.
     The result is a DataFrame with a row for each learner and size. It also has `exponents` and `save`. Learners, data
     and the other options are as for `compare`.
     """
@@ -91,116 +108,159 @@ def scale(
 
 def measure(
     all_series: list[Series],
-    repeats: int,
+    repeats: int | None,
     metric: str | None,
     limit: float | None,
     seed: int | None,
     execution: Execution,
 ) -> Curve:
-    started, rules = time.perf_counter(), Rules(limit, record_failures=True, seed=seed)
-    Plan(repeats=repeats).check()
-    about, entries = {}, []
+    """Time each series' learners at its sizes."""
+    started = time.perf_counter()
+    rules = Rules(limit, record_failures=True, seed=seed)
+    n_rounds = _USUAL_REPEATS if repeats is None else repeats
+    Plan(repeats=n_rounds).check()
+    about = {}
+    timings = {}
     for dataset, learners, sizes in all_series:
-        regression = dataset.task == "regression"
-        problem = read_problem(dataset.name, dataset.X, dataset.y, regression, weights=dataset.weights)
-        about[dataset.name] = describe_problem(problem, dataset) | {"metric": metric_for(metric, regression)}
         execution.progress.read(dataset.description)
-        if sizes[-1] >= problem.n_rows:
-            drawn = "; larger samples are drawn with replacement" * (sizes[-1] > problem.n_rows)
-            notify(f"{dataset.name}: from {problem.n_rows:,} rows up, scores are on training rows{drawn}")
-        entries += [(problem, *pair, sizes) for pair in estimators_for(learners, dataset, seed).items()]
+        problem = _read(dataset, sizes[-1])
+        own_metric = metric_for(metric, dataset.task == "regression")
+        about[dataset.name] = describe_problem(problem, dataset) | {"metric": own_metric}
+        for learner, estimator in estimators_for(learners, dataset, seed).items():
+            timings[dataset.name, learner] = _Timing(problem, estimator, sizes, n_rounds, rules, execution)
 
-    fits_per_size = repeats + (execution.client is None)
-    execution.expect(fits_per_size * sum(len(sizes) for *_, sizes in entries))
-    rows, failures = [], []
-    seconds: dict[tuple[str, str], dict[int, np.ndarray]] = {}
-    for problem, learner, estimator, sizes in entries:
-        key, estimator = (problem.name, learner), with_threads(estimator, execution.threads)
-        for done, size in enumerate(sizes):
-            scores = _measure_size(
-                problem, estimator, [Sample(size, r, seed) for r in range(repeats)], rules, execution
-            )
-            if isinstance(scores, Failure):
-                failures.append((*key, scores._replace(cause=f"at {size:,} rows, {scores.cause}")))
-                if scores.ran_out:  # larger samples would fare no better
-                    execution.expect(-fits_per_size * (len(sizes) - done - 1))
-                    break
-                continue
-            rows.append(dict(zip(KEY, key, strict=True)) | _summarise(scores, problem, about[problem.name]["metric"]))
-            seconds.setdefault(key, {})[size] = scores["fit_seconds"].to_numpy()
+    rows = []
+    failures = []
+    for key, timing in timings.items():
+        timing.measure()
+        if repeats is None:
+            timing.settle()
+        rows += [dict(zip(KEY, key, strict=True)) | row for row in timing.summary(about[key[0]]["metric"])]
+        failures += [(*key, failure) for failure in timing.failures]
 
     curve = Curve(rows or pd.DataFrame(columns=[*KEY, "rows", "fit_seconds"]))
     curve.failures = failure_table(failures, anything_finished=bool(rows))
-    curve.exponents = exponent_table(seconds)
+    curve.exponents = exponent_table({key: timing.seconds for key, timing in timings.items()})
     named = {name: learner for series in all_series for name, learner in series.learners.items()}
     curve.run = describe_run({"repeats": repeats, "time_limit": limit}, seed, named, about, execution, started)
     return curve
 
 
-def _measure_size(
-    problem: Problem, estimator: Any, samples: list[Sample], rules: Rules, execution: Execution
-) -> pd.DataFrame | Failure:
-    """A row for each sample. Memory is measured on one more fit, since tracing it takes time."""
-    shared = execution.client is not None and adapter_for(estimator).uses_engine
-    calls: list[tuple[Any, Sample]] = [(_time_fit, sample) for sample in samples]
-    calls += [(_trace_fit, samples[0])] * (execution.client is None)
-    rows: list[dict[str, Any]] = []
-    for done, (function, sample) in enumerate(calls):
-        task = Task(problem, estimator, (sample,), rules, alone=True, spread=shared, is_timing=True)
-        [outcome] = execution.run(function, [task])
+def _read(dataset: Dataset, largest_size: int) -> Problem:
+    problem = read_problem(dataset.name, dataset.X, dataset.y, dataset.task == "regression", weights=dataset.weights)
+    problem.copies = problem.look_for_copies()
+    if problem.copies is not None:
+        notify(f"{dataset.name}: many rows are copies of others, so a sample's copies are kept out of its test rows")
+    if largest_size > (most := _most_rows_with_hold_out(problem.n_rows, problem.copies)):
+        drawn = "; larger samples are drawn with replacement" if largest_size > problem.n_rows else ""
+        notify(f"{dataset.name}: from {most + 1:,} rows up, scores are on training rows{drawn}")
+    return problem
+
+
+def _most_rows_with_hold_out(n_rows: int, copies: np.ndarray | None) -> int:
+    """The largest sample that is sure to leave a row to test on."""
+    return n_rows - (1 if copies is None else int(np.bincount(copies).max()))
+
+
+class _Timing:
+    """One learner's fits on one data set. The sizes take turns, so that a busy spell slows all of them alike."""
+
+    def __init__(
+        self, problem: Problem, estimator: Any, sizes: Sequence[int], n_rounds: int, rules: Rules, execution: Execution
+    ) -> None:
+        self.failures: list[Failure] = []
+        self._problem = problem
+        self._estimator = with_threads(estimator, execution.threads)
+        self._rules = rules
+        self._execution = execution
+        self._outcomes: dict[int, list[Outcome]] = {size: [] for size in sizes}  # of the sizes that have not failed
+        self._peak_bytes: dict[int, float] = {}
+        self._steps = [self._time] * n_rounds
+        if execution.client is None:  # tracing memory takes time, so it has a fit of its own
+            self._steps.append(self._trace)
+        execution.expect(len(self._steps) * len(sizes))
+
+    @property
+    def seconds(self) -> dict[int, list[float]]:
+        """Each fit's time, by size."""
+        return {size: [each.scores["fit_seconds"] for each in own] for size, own in self._outcomes.items()}
+
+    def measure(self) -> None:
+        """Make the planned fits."""
+        for step, size in product(self._steps, list(self._outcomes)):
+            if size not in self._outcomes:
+                self._execution.expect(-1)
+            elif failure := step(size):
+                self.failures.append(failure._replace(cause=f"at {size:,} rows, {failure.cause}"))
+                # Once a learner runs out of time or memory, larger samples would fare no better.
+                lost = [each for each in self._outcomes if each == size or (failure.ran_out and each > size)]
+                for each in lost:
+                    del self._outcomes[each]
+
+    def settle(self) -> None:
+        """Time the last step further, while its verdict is in doubt and patience lasts."""
+        while is_in_doubt(seconds := self.seconds):
+            sizes = last_step(seconds)
+            n_fits = len(seconds[sizes[-1]])
+            spent = sum(sum(seconds[size]) for size in sizes)
+            if n_fits >= (_MOST_REPEATS if spent < _PATIENCE_SECONDS else 2 * _USUAL_REPEATS):
+                return
+            for size in sizes:
+                self._execution.expect(1)
+                if failure := self._time(size):
+                    self.failures.append(failure._replace(cause=f"at {size:,} rows, {failure.cause}"))
+                    return
+
+    def summary(self, metric: str) -> Iterator[dict[str, Any]]:
+        """A row for each size."""
+        problem = self._problem
+        for size, outcomes in self._outcomes.items():
+            scores = pd.DataFrame([outcome.scores for outcome in outcomes])
+            seconds = scores["fit_seconds"]
+            row = {"rows": size, "repeats": len(scores), "fit_seconds": seconds.median()}
+            row |= {f"fit_seconds_{name}": seconds.agg(name) for name in ("min", "max", "std")}
+            row["peak_bytes"] = self._peak_bytes.get(size, math.nan)
+            samples = [Sample(size, repeat, self._rules.seed) for repeat in range(len(outcomes))]
+            may_be_pooled = scores["n_test"].max() < MOST_TEST_ROWS and self._rules.seed is not None
+            pool = Pool(problem, [each.rows(problem.strata, problem.copies)[1] for each in samples if may_be_pooled])
+            for name in dict.fromkeys(["rmse" if problem.classes is None else "accuracy", metric]):
+                row |= pool.summary(outcomes, name)
+            is_held_out = size <= _most_rows_with_hold_out(problem.n_rows, problem.copies)
+            row["scored_on"] = "held-out" if is_held_out else "training"
+            row |= scores[["leaves", "depth", "prepare_seconds"]].mean().to_dict()
+            yield row | {"timed_on": joined_conditions(scores["timed_on"])}
+
+    def _time(self, size: int) -> Failure | None:
+        outcome = self._run(_time_fit, Sample(size, len(self._outcomes[size]), self._rules.seed))
         if isinstance(outcome, Failure):
-            execution.expect(done + 1 - len(calls))
             return outcome
-        rows.append(outcome.scores)
-    peak = rows.pop() if execution.client is None else {"peak_bytes": math.nan}
-    return pd.DataFrame(rows).assign(**peak)
+        self._outcomes[size].append(outcome)
+        return None
+
+    def _trace(self, size: int) -> Failure | None:
+        outcome = self._run(_trace_fit, Sample(size, 0, self._rules.seed))
+        if isinstance(outcome, Failure):
+            return outcome
+        self._peak_bytes[size] = outcome.scores["peak_bytes"]
+        return None
+
+    def _run(self, function: Callable[..., Outcome], sample: Sample) -> Outcome | Failure:
+        spread = self._execution.client is not None and adapter_for(self._estimator).uses_engine
+        task = Task(self._problem, self._estimator, (sample,), self._rules, alone=True, spread=spread, is_timing=True)
+        [outcome] = self._execution.run(function, [task])
+        return outcome
 
 
 def _time_fit(problem: Problem, estimator: Any, sample: Sample, rules: Rules, **how: Any) -> Outcome:
-    return trial(problem, estimator, *sample.rows(problem.strata), rules, **how)
+    return trial(problem, estimator, *sample.rows(problem.strata, problem.copies), rules, **how)
 
 
 def _trace_fit(problem: Problem, estimator: Any, sample: Sample, _rules: Rules) -> Outcome:
-    train, _ = sample.rows(problem.strata)
+    train, _ = sample.rows(problem.strata, problem.copies)
     X, y = problem.features(train, estimator), problem.targets(train)
     peak_of = traced_peak if adapter_for(estimator).uses_engine else sampled_peak
     peak, _ = timed(lambda: peak_of(partial(fitted_copy, estimator, X, y, problem.weighting(train, estimator))))
     return Outcome({"peak_bytes": peak})
-
-
-def _summarise(scores: pd.DataFrame, problem: Problem, metric: str) -> dict[str, Any]:
-    n_rows, seconds = int(scores["n_train"].iloc[0]), scores["fit_seconds"]
-    row = {"rows": n_rows, "repeats": len(scores), "fit_seconds": seconds.median(), "fit_seconds_min": seconds.min()}
-    row |= {
-        "fit_seconds_max": seconds.max(),
-        "fit_seconds_std": seconds.std(),
-        "peak_bytes": scores["peak_bytes"].max(),
-    }
-    for name in dict.fromkeys(["rmse" if problem.classes is None else "accuracy", metric]):
-        row |= {name: scores[name].mean(), f"{name}_std": scores[name].std()}
-    row["scored_on"] = "held-out" if n_rows < problem.n_rows else "training"
-    row["prepare_seconds"] = scores["prepare_seconds"].median()
-    row["timed_on"] = joined_conditions(scores["timed_on"])
-    return row | {"leaves": scores["leaves"].mean(), "depth": scores["depth"].mean()}
-
-
-def fit_exponent(rows: Sequence[float], seconds: Sequence[float]) -> tuple[float, float, float]:
-    """The b of seconds = a * rows**b by least squares on logarithms, and the ends of its 95% confidence interval."""
-    line = stats.linregress(np.log(rows), np.log(seconds))
-    margin = line.stderr * stats.t.ppf(1 - LEVEL / 2, len(rows) - 2) if len(rows) > 2 else math.nan
-    return line.slope, line.slope - margin, line.slope + margin
-
-
-def exponent_table(seconds: dict[tuple[str, str], dict[int, Any]]) -> pd.DataFrame:
-    """From each learner's times by size. Fixed costs flatten the small sizes, so the last step has its own exponent."""
-    rows = []
-    for key, times in seconds.items():
-        if len(sizes := list(times)) > 1:
-            overall = fit_exponent(sizes, [np.median(each) for each in times.values()])
-            last = fit_exponent(*zip(*((size, each) for size in sizes[-2:] for each in times[size]), strict=True))
-            rows.append((*key, *overall, sizes[-2], sizes[-1], *last))
-    last_step = ["last_from", "last_to", "last_exponent", "last_low", "last_high"]
-    return pd.DataFrame(rows, columns=[*KEY, "exponent", "low", "high", *last_step])
 
 
 def _checked_sizes(sizes: Iterable[Any]) -> list[int]:

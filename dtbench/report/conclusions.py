@@ -30,24 +30,24 @@ def dataset_conclusion(standing: Standing) -> list[str]:
     if not standing.is_no_better_than_guessing:
         sentences = _lead(standing, f"On {standing.dataset}") + _against_guessing(standing)
     else:
-        sentences = [nothing_beats_guessing(standing.dataset, standing.key, standing.guess["score"])]
         best = standing.ranked[0][standing.key]
-        if standing.metric.sign * best > standing.metric.sign * standing.guess["score"] and (
-            standing.metric.words(best) != standing.metric.words(standing.guess["score"])
-        ):
-            sentences.append(f"The {standing.metric.words(best)} of {listed(standing.leaders)} could be chance.")
+        sentences = nothing_beats_guessing(standing.dataset, standing.about, best, listed(standing.leaders))
         if by_auc := standing.by_auc:
             sentences += _turn_to_auc(by_auc)
     return sentences + data_caveats(standing.about) + _left_out(standing.by_auc or standing)
 
 
-def nothing_beats_guessing(dataset: str, key: str, score: float) -> str:
-    """The first sentence of a conclusion, where the learners do no better than a guess with this score."""
-    metric = METRICS[key]
-    return (
+def nothing_beats_guessing(dataset: str, about: Row, best: float, leaders: str) -> list[str]:
+    """How a conclusion begins, where the `best` score, that of the `leaders`, is no better than a guess's."""
+    metric = METRICS[about["metric"]]
+    guessed = about["guess"]["score"]
+    sentences = [
         f"On {dataset}, nothing beats {_guess(metric)}: "
-        f"with no learning at all, the {metric.label} is {metric.words(score)}."
-    )
+        f"with no learning at all, the {metric.label} is {metric.words(guessed)}."
+    ]
+    if metric.share_gained(best, guessed) > 0 and metric.words(best) != metric.words(guessed):
+        sentences.append(f"The {metric.words(best)} of {leaders} could be chance.")
+    return sentences
 
 
 def data_caveats(about: Row) -> list[str]:
@@ -86,10 +86,9 @@ def _lead(standing: Standing, opening: str) -> list[str]:
 
 
 def _turn_to_auc(standing: Standing) -> list[str]:
-    if not standing.is_no_better_than_guessing:
-        opening = "By AUC, which asks only how well the rows are ranked"
-        return _lead(standing, opening) + _against_guessing(standing)
-    highest = standing.metric.words(standing.ranked[0]["auc"])
+    if standing.guess["beaten_by"]:
+        return _lead(standing, "Judged instead by how they rank the rows")
+    highest = f"{standing.metric.words(standing.ranked[0]['auc'])} ({listed(standing.leaders)})"
     return [f"Nor is any learner clearly better than chance by AUC: the highest is {highest}, against 0.5."]
 
 
@@ -118,15 +117,13 @@ def _cheapest(level: pd.DataFrame, is_timed_alike: bool, adverb: str) -> list[st
     if is_timed_alike:
         fastest = _fastest(level)
         times = " to ".join(dict.fromkeys(map(duration, fastest["fit_seconds"].agg(["min", "max"]))))
-        if len(fastest) == len(level):
-            facts.append(f"all {adverb}fit about as fast ({times})")
-        else:
-            facts.append(f"{with_verb(fastest['learner'], f'{adverb}fits', f'{adverb}fit')} fastest ({times})")
+        pace = "about equally fast" if len(fastest) == len(level) else "fastest"
+        facts.append(f"{with_verb(fastest['learner'], f'{adverb}fits', f'{adverb}fit')} {pace} ({times})")
     if level["leaves"].notna().all():
         fewest = figure(level["leaves"].min())
         smallest = level[level["leaves"].map(figure) == fewest]
-        if len(smallest) < len(level):
-            facts.append(f"{with_verb(smallest['learner'], 'has', 'share')} the fewest leaves ({fewest})")
+        size = "an equal number of" if len(smallest) == len(level) else "the fewest"
+        facts.append(f"{with_verb(smallest['learner'], 'has', 'share')} {size} leaves ({fewest})")
     sentences = [f"Among those level with the best, {', and '.join(facts)}."] if facts else []
     if not is_timed_alike:
         sentences.append(

@@ -1,6 +1,7 @@
 """The results of timing learners at several sizes."""
 
 import math
+from bisect import bisect
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -9,8 +10,18 @@ from dtbench.report.document import Document
 from dtbench.report.grid import Grid
 from dtbench.report.measures import ABSENT, METRICS, duration, figure, memory
 
-_ABOUT_LINEAR = 0.1  # an exponent this close to 1 is proportional for any practical purpose
-_TOO_WIDE = 0.8  # an interval this wide, around 1, settles nothing
+_BOUNDS = (0.3, 0.85, 1.15)  # of the exponent, between the verdicts; n log n, at about 1.1, is in proportion
+_VERDICTS = (
+    "hardly depends on the rows",
+    "grows more slowly than the rows",
+    "grows about in proportion to the rows",
+    "grows faster than the rows",
+)
+_BETWEEN = (  # where the interval crosses one bound
+    "grows more slowly than the rows, if at all",
+    "grows at most about as fast as the rows",
+    "grows at least about as fast as the rows",
+)
 
 
 class Curve(Document, pd.DataFrame):
@@ -42,6 +53,7 @@ class Curve(Document, pd.DataFrame):
             [
                 row["learner"],
                 f"{row['rows']:,}",
+                str(row["repeats"]),
                 *(duration(row[f"fit_seconds{which}"]) for which in ("", "_min", "_max")),
                 memory(row["peak_bytes"]),
                 METRICS[key].with_spread(row[key], row[f"{key}_std"]),
@@ -50,10 +62,9 @@ class Curve(Document, pd.DataFrame):
             ]
             for row in part.to_dict("records")
         ]
-        header = ["Learner", "Rows", "Fit", "Fastest", "Slowest", "Memory", METRICS[key].heading, "Scored on", "Leaves"]
-        return Grid(
-            header, rows, f"{dataset}: median time of whole fits, {self.run['options']['repeats']} at each size"
-        )
+        header = ["Learner", "Rows", "Fits", "Fit", "Fastest", "Slowest", "Memory"]
+        header += [METRICS[key].heading, "Scored on", "Leaves"]
+        return Grid(header, rows, f"{dataset}: median time of a fit")
 
     def _exponent_grid(self) -> Grid:
         rows = [
@@ -66,30 +77,40 @@ class Curve(Document, pd.DataFrame):
             for row in self.exponents.to_dict("records")
         ]
         note = "Time grows as rows to this power: 1 is proportional. In brackets, the 95% confidence interval."
-        return Grid(["Data set", "Learner", "All sizes", "Two largest"], rows, "Exponents", note, n_labels=2)
+        return Grid(["Data set", "Learner", "All sizes", "Last step"], rows, "Exponents", note, n_labels=2)
 
 
 def with_interval(value: float, low: float, high: float) -> str:
+    """As in "1.05 (0.98 to 1.12)"."""
     if math.isnan(value):
         return ABSENT
     return f"{value:.2f}" + ("" if math.isnan(low) else f" ({low:.2f} to {high:.2f})")
 
 
-def growth_words(exponent: float, low: float, high: float) -> str:
-    if math.isnan(low) or (low <= 1 <= high and high - low > _TOO_WIDE):
-        return "was not measured closely enough to say how it grows"
-    if low <= 1 <= high or abs(exponent - 1) <= _ABOUT_LINEAR:
-        return "grows about in proportion to the rows"
-    if exponent > 1:
-        return "grows faster than the rows"
-    return "grows more slowly than the rows" if exponent > 0.3 else "hardly depends on the rows"
+def is_clear(low: float, high: float) -> bool:
+    """Whether every exponent in an interval has the same verdict."""
+    return not math.isnan(low) and _band(low) == _band(high)
+
+
+def growth_words(low: float, high: float) -> str:
+    """What holds for every exponent in an interval."""
+    if is_clear(low, high):
+        return _VERDICTS[_band(low)]
+    if not math.isnan(low) and _band(high) == _band(low) + 1:
+        return _BETWEEN[_band(low)]
+    return "was not measured closely enough to say how it grows"
+
+
+def _band(exponent: float) -> int:
+    return bisect(_BOUNDS, round(exponent, 2))  # as it is printed
 
 
 def growth_conclusion(row: dict[str, Any]) -> list[str]:
+    """The verdict on one row of the exponents."""
     last = row["last_exponent"], row["last_low"], row["last_high"]
     return [
         f"On {row['dataset']}, from {row['last_from']:,} to {row['last_to']:,} rows, the time of {row['learner']} "
-        f"{growth_words(*last)}.",
+        f"{growth_words(*last[1:])}.",
         f"Its exponent there is {with_interval(*last)}, and "
         f"{with_interval(row['exponent'], row['low'], row['high'])} over all sizes.",
     ]

@@ -47,7 +47,7 @@ class Tuning(Document):
         about = self._about
         sentences = []
         if is_no_better(about["tuned"], about["guess"], metric):
-            sentences.append(nothing_beats_guessing(dataset, self.metric, about["guess"]["score"]))
+            sentences += nothing_beats_guessing(dataset, about, about["tuned"], f"tuned {learner}")
             if not metric.regression and self.metric != "auc":
                 sentences.append("Tuning by AUC (--metric auc) may still find a model that ranks the rows well.")
         spec = ":".join([learner, *(f"{name}={value}" for name, value in self.best_params.items())])
@@ -62,8 +62,11 @@ class Tuning(Document):
             )
             if metric.words(self.score) != metric.words(about["untuned"]):
                 sentences.append(f"That difference {'is significant' if about['significant'] else 'could be chance'}.")
-        own = metric.words(self.settings[self.metric].iloc[0])
-        sentences.append(f"The setting's own {own} is optimistic, since it was chosen on those folds.")
+        own = self.settings[self.metric].iloc[0]
+        if not len(self.folds) or metric.sign * own > metric.sign * self.score:
+            sentences.append(
+                f"The setting's own {metric.words(own)} is optimistic, since it was chosen on those folds."
+            )
         return [sentences + data_caveats(about)]
 
     def grids(self) -> list[Grid]:

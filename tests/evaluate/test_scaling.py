@@ -6,8 +6,11 @@ import pytest
 
 import dtbench
 from dtbench import InputError, Notice
+from dtbench.evaluate import scaling
+from dtbench.evaluate.exponents import exponent_table, fit_exponent, is_in_doubt, last_exponent
 from dtbench.evaluate.memory import sampled_peak, traced_peak
-from dtbench.evaluate.scaling import Sample, exponent_table, fit_exponent
+from dtbench.evaluate.scaling import Sample
+from dtbench.evaluate.trial import Outcome
 from tests.evaluate.estimators import Logged
 
 STRATA = np.repeat([0, 1], [80, 20])
@@ -34,6 +37,46 @@ def test_the_last_step_sees_past_fixed_costs():
     table = exponent_table({("d", "l"): {rows: [1 + rows / 100] * 3 for rows in (1, 100, 10**4, 10**6)}})
     assert table["exponent"].item() < 0.75
     assert table["last_exponent"].item() == pytest.approx(1, abs=0.01)
+
+
+def test_a_stray_fit_moves_neither_the_exponent_nor_its_verdict():
+    times = {1000: [1.0, 1.01, 0.99, 1.02, 0.98], 2500: [2.5, 2.52, 2.48, 2.51, 40.0]}
+    assert last_exponent(times) == pytest.approx((1, 0.94, 1.07), abs=0.02)
+    assert not is_in_doubt(times)
+
+
+def with_made_up_times(monkeypatch, exponent, noise, seed, **options):
+    random = np.random.default_rng(seed)
+
+    def timed_fit(problem, estimator, sample, rules):
+        seconds = 1e-6 * sample.n_rows**exponent * random.lognormal(0, noise) * (5 if random.random() < 0.05 else 1)
+        others = dict.fromkeys(["accuracy", "leaves", "depth", "prepare_seconds", "n_test"], 1) | {"timed_on": "here"}
+        return Outcome({"fit_seconds": seconds, **others})
+
+    monkeypatch.setattr(scaling, "_time_fit", timed_fit)
+    return dtbench.scale("majority", "iris", sizes=[10, 40, 100], **options)
+
+
+@pytest.mark.parametrize(("exponent", "words"), [(1, "about in proportion"), (1.35, "faster than")])
+def test_the_verdict_repeats_because_doubt_is_measured_away(monkeypatch, exponent, words):
+    curves = [with_made_up_times(monkeypatch, exponent, 0.12, seed) for seed in range(6)]
+    assert all(words in curve.conclusion for curve in curves)
+    assert {curve["repeats"].iloc[0] for curve in curves} == {5}
+    assert max(curve["repeats"].iloc[-1] for curve in curves) > 5
+
+
+def test_repeats_that_are_given_are_exact_and_doubt_is_admitted(monkeypatch):
+    curve = with_made_up_times(monkeypatch, 1, 0.5, 0, repeats=4)
+    assert curve["repeats"].tolist() == [4, 4, 4]
+    assert "not measured closely enough" in curve.conclusion
+
+
+def test_no_copy_of_a_sampled_row_is_tested():
+    random = np.random.default_rng(0)
+    data = random.normal(size=(100, 5)).repeat(3, axis=0), np.arange(100).repeat(3) % 2
+    with pytest.warns(Notice, match="copies"):
+        curve = dtbench.scale("cart", data, sizes=[200], repeats=5)
+    assert curve["accuracy"].item() == pytest.approx(0.5, abs=0.13)
 
 
 @pytest.mark.parametrize("peak_of", [traced_peak, sampled_peak])

@@ -90,10 +90,13 @@ def test_bars_join_the_longest_runs_within_the_critical_difference():
 @pytest.mark.parametrize(
     ("interval", "words"),
     [
-        ((1.05, 1.03, 1.07), "in proportion"),
-        ((1.3, 1.2, 1.4), "faster"),
-        ((1, 0, 2), "closely"),
-        ((0.1, 0, 0.2), "hardly"),
+        ((1.03, 1.07), "in proportion"),
+        ((1.2, 1.4), "faster"),
+        ((0.95, 1.7), "at least"),
+        ((0.6, 1.0), "at most"),
+        ((0, 2), "closely"),
+        ((np.nan, np.nan), "closely"),
+        ((0, 0.2), "hardly"),
     ],
 )
 def test_growth_in_words(interval, words):
