@@ -11,6 +11,8 @@ import numpy as np
 UNSEEN = -1  # the code of a level that the training data lacked
 MISSING_KEYS = ("", "?")  # of the cells that are missing, unless a level is written just so
 
+_BLANKS = " \t\n\r\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"
+_WITHOUT_BLANKS = str.maketrans("", "", _BLANKS)
 _WIDE_FORMS = range(0xFF01, 0xFF5F)  # full-width letters, digits and signs, as East Asian keyboards type them
 _ALIKE = {"\N{RIGHT SINGLE QUOTATION MARK}": "'", "\N{GREEK SMALL LETTER FINAL SIGMA}": "\N{GREEK SMALL LETTER SIGMA}"}
 
@@ -24,8 +26,8 @@ def plain_level(level: Any) -> str | bool | int | float:
 
 
 def fold_character(character: str) -> str:
-    """One character for all that differ from it only in case or width. Every kind of blank becomes a space."""
-    if character.isspace():
+    """One character for all that differ from it only in case or width. A blank becomes a space."""
+    if character in _BLANKS:
         return " "
     if ord(character) in _WIDE_FORMS:
         character = unicodedata.normalize("NFKC", character)
@@ -41,7 +43,7 @@ def key_of(text: str) -> str:
     It is made a character at a time, so that exported SQL can make the same key in any database.
     """
     folded = text.lower() if text.isascii() else "".join(map(_cached_fold, text))
-    return "".join(folded.split()).rstrip(".")
+    return folded.translate(_WITHOUT_BLANKS).rstrip(".")
 
 
 def codes_by_key(levels: Sequence[str]) -> dict[str, int]:

@@ -9,6 +9,7 @@ import sqlite3
 import subprocess
 import tempfile
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,16 +21,22 @@ def quoted(name):
     return '"' + name.replace('"', '""') + '"'
 
 
-def run_sqlite(query, frame):
+class Refused(Exception):
+    """PostgreSQL gave an error."""
+
+
+def run_sqlite(query, frame, setup=""):
+    """The frame is the table `data`. `setup` holds statements that run before the query."""
     with closing(sqlite3.connect(":memory:")) as connection:
         frame.to_sql("data", connection, index=False)
+        connection.executescript(setup)
         return pd.read_sql(query, connection)
 
 
-def run_duckdb(query, frame):
+def run_duckdb(query, frame, setup=""):
     with pytest.importorskip("duckdb").connect(config={"threads": 2}) as connection:
         connection.register("frame", frame)
-        return connection.execute("CREATE TABLE data AS FROM frame").execute(query).df()
+        return connection.execute(f"CREATE TABLE data AS FROM frame; {setup}").execute(query).df()
 
 
 @contextmanager
@@ -55,18 +62,18 @@ def postgresql():
         administer("pg_ctl", "-w", "-l", f"{folder}/log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}", "start")
         address = f"host=127.0.0.1 port={port} user=test dbname=postgres client_encoding=UTF8"
         try:
-            yield lambda query, frame: _run_psql([programs / "psql", address], password, query, frame)
+            yield partial(_run_psql, [programs / "psql", address], password)
         finally:
             administer("pg_ctl", "-w", "-m", "immediate", "stop")
 
 
-def _run_psql(command, password, query, frame):
+def _run_psql(command, password, query, frame, setup=""):
+    """Nothing is committed, so whatever `setup` makes is gone afterwards."""
     types = {"f": "float8", "i": "bigint", "b": "boolean", "M": "timestamp"}
     columns = ", ".join(f"{quoted(name)} {types.get(dtype.kind, 'text')}" for name, dtype in frame.dtypes.items())
     rows = frame.to_csv(index=False, header=False, na_rep="NULL", quoting=csv.QUOTE_MINIMAL)
-    script = (
-        f"CREATE TEMP TABLE data ({columns});\nCOPY data FROM STDIN (FORMAT csv, NULL 'NULL');\n{rows}\\.\n{query};"
-    )
+    loading = f"CREATE TEMP TABLE data ({columns});\nCOPY data FROM STDIN (FORMAT csv, NULL 'NULL');\n{rows}\\."
+    script = f"BEGIN;\n{loading}\n{setup};\n{query};"
     done = subprocess.run(
         [*command, "-X", "-q", "--csv", "-v", "ON_ERROR_STOP=1"],
         input=script,
@@ -74,7 +81,8 @@ def _run_psql(command, password, query, frame):
         encoding="utf-8",
         env={"PGPASSWORD": password},
     )
-    assert done.returncode == 0, done.stderr
+    if done.returncode:
+        raise Refused(done.stderr)
     return pd.read_csv(io.StringIO(done.stdout))
 
 

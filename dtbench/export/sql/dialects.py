@@ -1,4 +1,4 @@
-"""How each database quotes names, writes exact constants and reads a cell."""
+"""How each database quotes names and writes exact constants."""
 
 import math
 import re
@@ -8,23 +8,21 @@ from decimal import Decimal
 from typing import Any
 
 from dtbench.errors import InputError
+from dtbench.export.sql.templates import DUCKDB, POSTGRESQL, SQLITE, CellTemplates
 
 _MOST_TERMS = 40  # in one chain of operators; databases limit an expression's depth to about 1,000
 _SQLITE_LISTS, _SQLITE_LIST_LENGTH = 500, 10_000  # it takes 500 terms in a UNION
+_SQLITE_ARGUMENTS = 100  # of one function
 _CONTROL = re.compile(r"([\x00-\x1f\x7f-\x9f])")
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """In the templates, {0} is a column of the user's table. Each gives NULL for a missing cell."""
+    """What differs from one database to the next."""
 
     title: str
     real: str  # the type of a 64-bit float
-    number_cell: str
-    integer_cell: str
-    date_cell: str  # microseconds since 1970
-    is_text: str  # whether the cell's type is text
-    spelled_cell: str  # a number or truth value as text, with no ".0"
+    cells: CellTemplates
     fence: str  # ends a subquery, so that its expressions are not copied to each use
     character: str  # the function from a code point to text
     max_columns: int
@@ -44,6 +42,10 @@ class Dialect:
         parts = enumerate(_CONTROL.split(text))
         terms = [f"{self.character}({ord(part)})" if index % 2 else self._quoted(part) for index, part in parts]
         return chained(terms, " || ")
+
+    def escaped(self, text: str) -> str:
+        """Text as a constant in ASCII alone, which suits a database in any encoding."""
+        raise NotImplementedError
 
     def _quoted(self, text: str) -> str:
         return "'" + text.replace("'", "''") + "'"
@@ -72,6 +74,11 @@ class Dialect:
 
 
 class _SQLite(Dialect):
+    def escaped(self, text: str) -> str:
+        points = [str(ord(character)) for character in text]
+        starts = range(0, len(points), _SQLITE_ARGUMENTS)
+        return " || ".join(f"char({','.join(points[start : start + _SQLITE_ARGUMENTS])})" for start in starts)
+
     def number(self, number: float) -> str:
         """SQLite's reading of decimals is not correctly rounded, so a literal must leave it no room to err."""
         number = float(number)
@@ -101,6 +108,9 @@ class _SQLite(Dialect):
 
 
 class _DuckDB(Dialect):
+    def escaped(self, text: str) -> str:
+        return f"decode(unhex('{text.encode().hex()}'))"
+
     def number(self, number: float) -> str:
         """Without an exponent a literal is a DECIMAL, whose conversion can miss by a bit."""
         literal = super().number(number)
@@ -108,6 +118,9 @@ class _DuckDB(Dialect):
 
 
 class _PostgreSQL(Dialect):
+    def escaped(self, text: str) -> str:
+        return "E'" + "".join(f"\\x{byte:02x}" for byte in text.encode()) + "'"
+
     def fold(self, name: str) -> bytes:
         return name.encode(errors="replace")[:63]
 
@@ -117,17 +130,10 @@ class _PostgreSQL(Dialect):
 
 
 DIALECTS = {
-    # Any SQLite column can hold text. A cell equals its own cast only if it spells a number.
     "sqlite": _SQLite(
         "SQLite",
         real="REAL",
-        number_cell="CASE WHEN CAST({0} AS NUMERIC) = {0} THEN CAST({0} AS REAL) END",
-        integer_cell="CASE WHEN CAST({0} AS NUMERIC) = {0} THEN CAST({0} AS NUMERIC) END",
-        # Its date functions keep only milliseconds, so the fraction of a second is cut out and read apart.
-        date_cell="strftime('%s', substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789')) * 1000000"
-        " + CASE WHEN substr({0}, 20, 1) = '.' THEN round(substr({0}, 20, 7) * 1000000) ELSE 0 END",
-        is_text="typeof({0}) = 'text'",
-        spelled_cell="CAST(CAST({0} || '' AS NUMERIC) AS TEXT)",
+        cells=SQLITE,
         fence=" LIMIT -1 OFFSET 0",
         character="char",
         max_columns=2000,
@@ -136,11 +142,7 @@ DIALECTS = {
     "duckdb": _DuckDB(
         "DuckDB",
         real="DOUBLE",
-        number_cell="NULLIF(TRY_CAST({0} AS DOUBLE), CAST('nan' AS DOUBLE))",
-        integer_cell="TRY_CAST({0} AS HUGEINT)",
-        date_cell="epoch_us({0})",
-        is_text="typeof({0}) SIMILAR TO 'VARCHAR|ENUM.*'",
-        spelled_cell="regexp_replace(CAST({0} AS TEXT), '[.]0+$', '')",
+        cells=DUCKDB,
         fence="",
         character="chr",
         max_columns=2**31,
@@ -149,11 +151,7 @@ DIALECTS = {
     "postgresql": _PostgreSQL(
         "PostgreSQL",
         real="DOUBLE PRECISION",
-        number_cell="NULLIF(CAST({0} AS DOUBLE PRECISION), 'NaN')",
-        integer_cell="CAST({0} AS NUMERIC)",
-        date_cell="EXTRACT(EPOCH FROM {0}) * 1000000",
-        is_text="CAST(pg_typeof({0}) AS TEXT) IN ('text', 'character varying', 'character')",
-        spelled_cell="regexp_replace(CAST({0} AS TEXT), '[.]0+$', '')",
+        cells=POSTGRESQL,
         fence=" OFFSET 0",
         character="chr",
         max_columns=1600,

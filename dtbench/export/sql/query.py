@@ -24,7 +24,8 @@ def to_sql(
     keep: str | Sequence[str] = (),
 ) -> str:
     """A SELECT of `prediction`, then each class's probability if `proba`, then the table's columns in `keep`."""
-    reader = CellReader(model.schema, engine := dialect_named(dialect))
+    engine = dialect_named(dialect)
+    reader = CellReader(model, engine)
     kept = [keep] if isinstance(keep, str) else list(keep)
     outputs = ["prediction", *(probability_names(model) if proba else []), *kept]
     tested = model.tested_columns()
@@ -91,12 +92,10 @@ def _stepwise_query(
 ) -> str:
     dialect = reader.dialect
     if trees := [member for member in model.members if isinstance(member, Tree)]:
-        walk = Walk(trees, reader)
-        cells, steps = walk.cells(), walk.steps()
+        steps = Walk(trees, reader).steps()
     else:
-        cells = {column: reader.cell(column) for column in tested}
         steps = rule_steps([member for member in model.members if isinstance(member, RuleSet)], reader)
-    inputs = ["row_number() OVER () AS id", *(f"{cell} AS c{column}" for column, cell in cells.items())]
+    inputs = ["row_number() OVER () AS id", *(f"{reader.cell(column)} AS c{column}" for column in tested)]
     inputs += [f"source.{dialect.name(name)} AS kept{index}" for index, name in enumerate(kept)]
     steps = {"dtbench_cells AS MATERIALIZED": f"{_select(inputs)}\nFROM {source}"} | steps
     if model.classes is None:

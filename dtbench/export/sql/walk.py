@@ -89,10 +89,13 @@ class Walk:
             self._edges += [_Edge(state, child, part=part) for child, part in parts if part > 0]
         return state
 
-    def cells(self) -> dict[int, str]:
-        """The expression for each column that the walk reads."""
-        columns = sorted(set(self._asks.values()))
-        return {column: self._reader.encoded(column, sorted(self._codes[column]) or [0]) for column in columns}
+    def _encoded_cells(self) -> str:
+        """The query that encodes each tested cell as trees see it."""
+        cells = [
+            f"{self._reader.encoded(column, sorted(self._codes[column]) or [0], f'c{column}')} AS c{column}"
+            for column in sorted(set(self._asks.values()))
+        ]
+        return "SELECT " + ",\n  ".join(["id", *cells]) + "\nFROM dtbench_cells"
 
     def steps(self) -> dict[str, str]:
         """From dtbench_cells to dtbench_values."""
@@ -111,12 +114,13 @@ class Walk:
         walk = f"""SELECT id, {_START}, CAST(1 AS {dialect.real}), {no_cell} FROM dtbench_cells
 UNION ALL
 SELECT w.id, e.target, w.share * {part}, {f"CASE e.next_column{whens} END" if whens else no_cell}
-FROM dtbench_walk AS w CROSS JOIN dtbench_edges AS e CROSS JOIN dtbench_cells AS c
+FROM dtbench_walk AS w CROSS JOIN dtbench_edges AS e CROSS JOIN dtbench_encoded AS c
 WHERE e.state = w.state AND c.id = w.id AND w.share > {_LEAST_SHARE:.0e} AND CASE
   WHEN w.cell IS NULL THEN e.for_missing = 1
   ELSE e.for_missing = 0 AND (e.low IS NULL OR w.cell > e.low) AND (e.high IS NULL OR w.cell <= e.high)
 END"""
         return {
+            "dtbench_encoded AS MATERIALIZED": self._encoded_cells(),
             f"dtbench_edges (state, target, next_column, for_missing, low, high, part{soft_columns}) AS MATERIALIZED": (
                 dialect.table(rows, range(4, 7 + 2 * is_soft))
             ),
