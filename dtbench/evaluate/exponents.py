@@ -18,7 +18,7 @@ _COLUMNS = ["dataset", "learner", "exponent", "low", "high"]
 _LAST_STEP_COLUMNS = ["last_from", "last_to", "last_exponent", "last_low", "last_high"]
 _TRIMMED = 0.2  # of the fits at each end
 _DRIFT = 0.05  # by which the ratio of two times differs between runs, though the fits within each run agree
-_LEAST_STEP = 2  # between closer sizes, noise swamps the growth
+_LEAST_STEP = 3  # between closer sizes, noise swamps the growth
 
 
 class Exponent(NamedTuple):
@@ -37,7 +37,7 @@ def fit_exponent(rows: Sequence[float], seconds: Sequence[float]) -> Exponent:
 
 
 def last_step(times: Times) -> tuple[int, int]:
-    """The largest size, after the nearest that is at most half of it, or else after the smallest."""
+    """The largest size, after the nearest that is at most a third of it, or else after the smallest."""
     *others, largest = times
     return max((size for size in others if size * _LEAST_STEP <= largest), default=others[0]), largest
 

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import product
+from itertools import cycle, islice, product
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -191,7 +191,7 @@ class _Timing:
             if size not in self._outcomes:
                 self._execution.expect(-1)
             elif failure := step(size):
-                self.failures.append(failure._replace(cause=f"at {size:,} rows, {failure.cause}"))
+                self.failures.append(failure)
                 # Once a learner runs out of time or memory, larger samples would fare no better.
                 lost = [each for each in self._outcomes if each == size or (failure.ran_out and each > size)]
                 for each in lost:
@@ -199,17 +199,24 @@ class _Timing:
 
     def settle(self) -> None:
         """Time the last step further, while its verdict is in doubt and patience lasts."""
-        while is_in_doubt(seconds := self.seconds):
-            sizes = last_step(seconds)
-            n_fits = len(seconds[sizes[-1]])
-            spent = sum(sum(seconds[size]) for size in sizes)
-            if n_fits >= (_MOST_REPEATS if spent < _PATIENCE_SECONDS else 2 * _USUAL_REPEATS):
-                return
-            for size in sizes:
-                self._execution.expect(1)
-                if failure := self._time(size):
-                    self.failures.append(failure._replace(cause=f"at {size:,} rows, {failure.cause}"))
-                    return
+        if not is_in_doubt(self.seconds):
+            return
+        sizes = last_step(self.seconds)
+        n_left = len(sizes) * (_MOST_REPEATS - _USUAL_REPEATS)
+        self._execution.expect(n_left)
+        for size in islice(cycle(sizes), n_left):
+            if size == sizes[0] and not self._is_worth_a_round(sizes):
+                break
+            n_left -= 1
+            if failure := self._time(size):
+                self.failures.append(failure)
+                break
+        self._execution.expect(-n_left)
+
+    def _is_worth_a_round(self, sizes: tuple[int, int]) -> bool:
+        seconds = self.seconds
+        is_patient = sum(sum(seconds[size]) for size in sizes) < _PATIENCE_SECONDS
+        return is_in_doubt(seconds) and (is_patient or len(seconds[sizes[0]]) < 2 * _USUAL_REPEATS)
 
     def summary(self, metric: str) -> Iterator[dict[str, Any]]:
         """A row for each size."""
@@ -248,6 +255,8 @@ class _Timing:
         spread = self._execution.client is not None and adapter_for(self._estimator).uses_engine
         task = Task(self._problem, self._estimator, (sample,), self._rules, alone=True, spread=spread, is_timing=True)
         [outcome] = self._execution.run(function, [task])
+        if isinstance(outcome, Failure):
+            return outcome._replace(cause=f"at {sample.n_rows:,} rows, {outcome.cause}")
         return outcome
 
 

@@ -54,19 +54,19 @@ def with_made_up_times(monkeypatch, exponent, noise, seed, **options):
         return Outcome({"fit_seconds": seconds, **others})
 
     monkeypatch.setattr(scaling, "_time_fit", timed_fit)
-    return dtbench.scale("majority", "iris", sizes=[10, 40, 100], **options)
+    return dtbench.scale("majority", "iris", sizes=[10, 20, 100], **options)
 
 
 @pytest.mark.parametrize(("exponent", "words"), [(1, "about in proportion"), (1.35, "faster than")])
 def test_the_verdict_repeats_because_doubt_is_measured_away(monkeypatch, exponent, words):
-    curves = [with_made_up_times(monkeypatch, exponent, 0.12, seed) for seed in range(6)]
+    curves = [with_made_up_times(monkeypatch, exponent, 0.15, seed) for seed in range(6)]
     assert all(words in curve.conclusion for curve in curves)
     assert {curve["repeats"].iloc[0] for curve in curves} == {5}
     assert max(curve["repeats"].iloc[-1] for curve in curves) > 5
 
 
 def test_repeats_that_are_given_are_exact_and_doubt_is_admitted(monkeypatch):
-    curve = with_made_up_times(monkeypatch, 1, 0.5, 0, repeats=4)
+    curve = with_made_up_times(monkeypatch, 1, 1.0, 0, repeats=4)
     assert curve["repeats"].tolist() == [4, 4, 4]
     assert "not measured closely enough" in curve.conclusion
 
