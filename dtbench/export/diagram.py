@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 from dtbench.export.outline import check_limits, outline
 from dtbench.export.rules import correct_weights, default_class, rule_figures, rules_of
-from dtbench.export.words import condition_words, counted, member_heading, node_predictions, printable
+from dtbench.export.words import (
+    amount,
+    condition_words,
+    counted,
+    member_heading,
+    node_predictions,
+    printable,
+)
 from dtbench.tree.model import Model
 from dtbench.tree.ruleset import RuleSet
 from dtbench.tree.tree import Tree
@@ -53,11 +60,16 @@ def _tree_boxes(model: Model, tree: Tree, max_depth: int | None, max_leaves: int
     predictions, correct = node_predictions(model, tree), correct_weights(model, tree)
     positions = {-1: -1}
     for position, (node, parent, _, condition, n_hidden) in enumerate(outline(tree, max_depth, max_leaves)):
-        positions[node], weight = position, float(tree.weight[node])
+        positions[node] = position
+        weight = float(tree.weight[node])
         is_end = bool(n_hidden or not tree.n_children[node])
-        title, figures, shares = predictions[node], counted(weight, "row"), {}
+        title = predictions[node]
+        figures = f"weight {amount(weight)}" if model.weighted else counted(weight, "row")
+        shares = {}
         if correct and weight:
-            shares = {label: part / weight for label, part in enumerate(tree.stats[node].tolist()) if part > 0}
+            shares = {
+                label: float(tree.stats[node, label]) / weight for label in tree.stats[node].nonzero()[0].tolist()
+            }
             figures += f", {correct[node] / weight:.1%}".replace(".0%", "%") if is_end else ""
         if n_hidden:
             figures += f", {counted(n_hidden, 'leaf', 'leaves')} below"

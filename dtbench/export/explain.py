@@ -12,13 +12,14 @@ from dtbench.export.outline import check_index
 from dtbench.export.rules import default_class, rule_line, rules_of
 from dtbench.export.text import indent
 from dtbench.export.words import (
+    amount,
     class_words,
     condition_words,
     counted,
+    mean_words,
     member_heading,
     node_predictions,
     printable,
-    rounded,
     value_words,
 )
 from dtbench.tree.model import Model
@@ -43,7 +44,8 @@ def explain(model: Model, matrix: np.ndarray, row: int | None = None) -> str:
 def _verdict(model: Model, matrix: np.ndarray) -> str:
     values, opening = model.values(matrix), f"Prediction: {printable(model.target)} = "
     if model.classes is None:
-        return opening + rounded(values[0, 0])
+        assert isinstance(model.members[0], Tree)
+        return opening + mean_words(model.members[0], values[0])[0]
     classes = class_words(model)
     ranked = (label for label in np.argsort(-values[0], kind="stable") if values[0, label] > 0)
     probabilities = ", ".join(f"{classes[label]} {values[0, label]:.3f}" for label in ranked)
@@ -71,7 +73,9 @@ def _path(model: Model, tree: Tree, cells: list[float]) -> Iterator[str]:
         if remark:
             yield indent(depth) + remark
         if not ways:
-            yield f"{indent(depth)}-> {predictions[node]}  [node {node}, {counted(tree.weight[node], 'training row')}]"
+            weight = tree.weight[node]
+            size = f"training weight {amount(weight)}" if model.weighted else counted(weight, "training row")
+            yield f"{indent(depth)}-> {predictions[node]}  [node {node}, {size}]"
         is_divided = len(ways) > 1
         for branch, part, reason in reversed(ways):
             arrival = indent(depth) + (f"{share * part:.1%} of the row: " if is_divided else "") + reason

@@ -42,6 +42,7 @@ def write_model(path: str | os.PathLike[str], model: Model, estimator: dict[str,
         "voting": model.voting,
         "weights": [float(weight) for weight in model.weights],
         "costs": None if model.costs is None else _array_json(model.costs),
+        "weighted": model.weighted,
         "members": [_member_json(member) for member in model.members],
     }
     document["checksum"] = checksum(document)
@@ -182,4 +183,15 @@ def _read_document(document: dict[str, Any]) -> Model:
         tuple(float(_typed(weight, float, int)) for weight in document["weights"]),
         Voting(document["voting"]),
         None if costs is None else _read_array(costs, "f8"),
+        _is_weighted(document),
     )
+
+
+def _is_weighted(document: dict[str, Any]) -> bool:
+    """Format 1 shows only the weights that came from a parameter or from boosting."""
+    match document:
+        case {"weighted": weighted}:
+            return _typed(weighted, bool)
+        case {"estimator": {"parameters": dict(parameters)}}:
+            return bool(parameters.get("class_weight") or parameters.get("priors") or len(document["members"]) > 1)
+    return False

@@ -12,6 +12,8 @@ from dtbench.files import printable
 from dtbench.tree.model import Model, Voting, likeliest
 from dtbench.tree.tree import Tree
 
+_USUAL_DIGITS = 6
+_NOISE = 2e-15  # means that differ by no larger a share differ only by the rounding of their sums
 _AMBIGUOUS_LEVEL = re.compile(r'^$|^\s|\s$|[,{}"]|\bmissing$| AND | THEN ')
 
 
@@ -23,8 +25,23 @@ def counted(count: float, noun: str, plural: str = "") -> str:
     return f"1 {noun}" if amount(count) == "1" else f"{amount(count)} {plural or noun + 's'}"
 
 
-def rounded(mean: float) -> str:
-    return f"{mean:.0f}" if 1e5 <= abs(mean) < 1e16 else f"{mean:.6g}"
+def rounded(number: float, digits: int = _USUAL_DIGITS) -> str:
+    """To this many significant digits, or to a whole number if that shows more."""
+    return f"{number:.0f}" if 10 ** (digits - 1) <= abs(number) < 1e16 else f"{number:.{digits}g}"
+
+
+def mean_words(tree: Tree, means: np.ndarray) -> list[str]:
+    """Each mean, rounded, but with the digits that tell the nearest leaf's mean from those of all other leaves."""
+    leaves = np.unique(tree.value[tree.n_children == 0, 0])
+    nearest = leaves[(leaves[:-1] / 2 + leaves[1:] / 2).searchsorted(means)]
+    noise = _NOISE * np.abs(nearest)
+    below = np.append(-np.inf, leaves)[leaves.searchsorted(nearest - noise)]
+    above = np.append(leaves, np.inf)[leaves.searchsorted(nearest + noise, side="right")]
+    gaps = np.minimum(nearest - below, above - nearest)
+    with np.errstate(divide="ignore"):
+        # The last digit's unit is at most half the gap, so that rounding cannot bring the two together.
+        digits = np.floor(np.log10(np.abs(nearest))) - np.floor(np.log10(gaps) - math.log10(2)) + 1
+    return list(map(rounded, means.tolist(), np.maximum(digits, _USUAL_DIGITS).astype(int).tolist()))
 
 
 def value_words(column: Column, encoded: float) -> str:
@@ -102,7 +119,7 @@ def labels_of(model: Model, probabilities: np.ndarray) -> np.ndarray:
 
 def node_predictions(model: Model, tree: Tree) -> list[str]:
     if model.classes is None:
-        return [rounded(mean) for mean in tree.value[:, 0].tolist()]
+        return mean_words(tree, tree.value[:, 0])
     classes = class_words(model)
     return [classes[label] for label in labels_of(model, tree.value)]
 

@@ -93,7 +93,7 @@ class AdaBoostClassifier(TreeClassifier):
         model = self._fitted()
         trees = [self._tree() for _ in model.members]
         for tree, member in zip(trees, model.members, strict=True):
-            tree.model_ = Model(model.schema, model.target, model.classes, (member,))
+            tree.model_ = Model(model.schema, model.target, model.classes, (member,), weighted=True)
         return trees
 
 

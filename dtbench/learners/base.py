@@ -41,7 +41,8 @@ class Training:
         return 0 if self.classes is None else len(self.classes)
 
     def model(self, *members: Any, **details: Any) -> Model:
-        return Model(self.grower.schema, self.target, self.classes, members, **details)
+        weighted = len(members) > 1 or bool((self.cases.weight != 1).any())  # boosting weighs the rows itself
+        return Model(self.grower.schema, self.target, self.classes, members, weighted=weighted, **details)
 
 
 class TreeEstimator(Exports, BaseEstimator):

@@ -42,7 +42,8 @@ def picture_of(learner: str, estimator: Any) -> Picture:
         ]
         for rule in rules
     ]
-    grid = Grid(["If", f"Then {model.target} is", "Rows", "Confidence"], rows, note=" ".join(notes), n_labels=2)
+    headings = ["If", f"Then {model.target} is", "Weight" if model.weighted else "Rows", "Confidence"]
+    grid = Grid(headings, rows, note=" ".join(notes), n_labels=2)
     svg = estimator.to_svg(max_leaves=_MOST_LEAVES_DRAWN)
     size = counted(model.n_leaves, *(("leaf", "leaves") if isinstance(model.members[0], Tree) else ("rule",)))
     width = int(svg.partition(' width="')[2].partition('"')[0])

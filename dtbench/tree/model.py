@@ -57,6 +57,7 @@ class Model:
     weights: tuple[float, ...] = (1.0,)
     voting: Voting = Voting.SINGLE
     costs: np.ndarray | None = None  # (true class, predicted class); predictions then minimise the expected cost
+    weighted: bool = False  # the training rows had weights, so a node's weight is no count of rows
 
     def values(self, matrix: np.ndarray, runner: Runner = INLINE) -> np.ndarray:
         """Each encoded row's class probabilities or mean, as (rows, outputs)."""
