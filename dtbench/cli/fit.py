@@ -7,7 +7,7 @@ import click
 
 from dtbench.cli.cluster import cluster_options
 from dtbench.cli.main import tell
-from dtbench.cli.output import check_out, emit
+from dtbench.cli.output import check_ending, check_out, emit
 from dtbench.cli.reading import reading_options
 from dtbench.errors import InputError
 from dtbench.export.words import counted
@@ -31,6 +31,7 @@ def fit(
     from dtbench.tree.tree import Tree
 
     check_out(out, data)
+    check_ending(out, "a model is saved as JSON, which `dtbench show` turns into other forms", ".json")
     if client and is_folder(data):
         from dtbench.cluster.folder import read_folder
         from dtbench.cluster.runner import ClusterRunner

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from dtbench.cli.cluster import cluster_options
-from dtbench.cli.output import check_out, emit, out_option
+from dtbench.cli.output import check_ending, check_out, emit, out_option
 from dtbench.cli.reading import file_options
 from dtbench.data.load import is_folder, read_for
+from dtbench.data.new_rows import read_new_rows
 from dtbench.data.schema import Column, Kind
 from dtbench.data.table import conform
 from dtbench.errors import InputError
@@ -34,22 +35,37 @@ _FORMATS: dict[str, tuple[Any, set[str]]] = {
     "dot": (dot.to_dot, {"max_depth", "max_leaves"}),
     "svg": (svg.to_svg, {"max_depth", "max_leaves"}),
 }
+# The endings that choose each format. The first is its usual one.
+_ENDINGS = {
+    "text": (".txt", ".text", ".log", ".out", ""),
+    "rules": (".rules",),
+    "sql": (".sql",),
+    "dot": (".dot", ".gv"),
+    "svg": (".svg",),
+}
 
 _model_argument = click.argument("path", metavar="MODEL")
 
 
-def _read(model: Model, data: str, reading: dict[str, Any], *others: str) -> tuple[np.ndarray, pd.DataFrame]:
-    """The encoded rows, and the columns as they were read. Those in `others` that the model lacks are read as text."""
-    extra = [Column(name, Kind.CATEGORY) for name in dict.fromkeys(others) if name not in model.schema.names]
-    frame = read_for(data, replace(model.schema, columns=(*model.schema.columns, *extra)), **reading)
-    return conform(frame[model.schema.names], model.schema), frame
+def _encoded(model: Model, frame: pd.DataFrame) -> np.ndarray:
+    """The matrix of rows that were read for this model, and so need no respelling."""
+    return conform(frame[model.schema.names], replace(model.schema, reading=None))
+
+
+def _format_for(out: str | None) -> str:
+    ending = Path(out or "").suffix.lower()
+    for form, endings in _ENDINGS.items():
+        if ending in endings:
+            return form
+    known = ", ".join(f"{form} ({endings[0]})" for form, endings in _ENDINGS.items())
+    raise InputError(f"--out ends in {ending}, and the formats are {known}: use one of these, or give --format")
 
 
 @click.command()
 @_model_argument
 @click.argument("data")
 @click.option("--proba", is_flag=True, help="Add each class's probability.")
-@click.option("--keep", metavar="COLUMN", multiple=True, help="Copy this column of DATA, such as an identifier.")
+@click.option("--keep", metavar="COLUMN", multiple=True, help="Copy this column of DATA.  [default: its identifiers]")
 @out_option
 @cluster_options
 @file_options
@@ -58,6 +74,7 @@ def predict(
 ) -> None:
     """Write a CSV with the prediction for each row of DATA, in order. Columns are matched by name."""
     check_out(out, path, data)
+    check_ending(out, "predictions are written as CSV", ".csv")
     model = read_model(path)[0]
     if client is None:
         parts = [predictions(model, data, proba, keep, reading)]
@@ -88,11 +105,23 @@ def predictions(
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The table to write, and the counts of known and unseen levels."""
     headings = probability_names(model) if proba else []
-    matrix, frame = _read(model, data, reading, *keep)
-    parts = [pd.DataFrame({"prediction": model.predict(matrix)})]
+    new = read_new_rows(data, model.schema, keep or None, **reading)
+    matrix = _encoded(model, new.X)
+    parts = [_as_written(model, model.predict(matrix)).to_frame("prediction")]
     if proba:
         parts.append(pd.DataFrame(model.values(matrix), columns=headings))
-    return pd.concat([*parts, frame[list(keep)].reset_index(drop=True)], axis=1), count_levels(model, matrix)
+    if (new.rows != np.arange(len(matrix))).any():  # rows were left out, so a position no longer tells which is which
+        parts.append(pd.DataFrame({"file_row" if "row" in new.copied else "row": new.rows}))
+    return pd.concat([*parts, new.copied], axis=1), count_levels(model, matrix)
+
+
+def _as_written(model: Model, predicted: np.ndarray) -> pd.Series:
+    """Predictions as the training file wrote its classes."""
+    reading = model.schema.reading
+    if model.classes is None or reading is None or not reading.labels or reading.target != model.target:
+        return pd.Series(predicted)
+    labels = reading.labels
+    return pd.Series(predicted).map({each: labels.get(str(each), str(each)) for each in model.classes})
 
 
 @click.command()
@@ -109,7 +138,8 @@ def predictions(
 def show(path: str, form: str | None, out: str | None, **options: Any) -> None:
     """Print a saved model as text, rules, SQL, Graphviz DOT or an SVG picture."""
     check_out(out, path)
-    form = form or next((name for name in _FORMATS if (out or "").lower().endswith(f".{name}")), "text")
+    form = form or _format_for(out)
+    check_ending(out, f"--format is {form}", *_ENDINGS[form])
     export, known = _FORMATS[form]
     given = {name: value for name, value in options.items() if value is not False and value not in (None, ())}
     if stray := sorted(given.keys() - known):
@@ -125,7 +155,7 @@ def show(path: str, form: str | None, out: str | None, **options: Any) -> None:
 def explain(path: str, data: str, row: int, reading: dict[str, Any]) -> None:
     """Show the tests behind the prediction for one row of DATA."""
     model = read_model(path)[0]
-    matrix = _read(model, data, reading)[0]
+    matrix = _encoded(model, read_for(data, model.schema, **reading))
     if row > len(matrix):
         raise InputError(f"there is no row {row}: {data} has {len(matrix):,}")
     report_unseen(model, count_levels(model, matrix))
@@ -141,7 +171,9 @@ def explain(path: str, data: str, row: int, reading: dict[str, Any]) -> None:
 def gains(path: str, data: str, node: int, member: int, reading: dict[str, Any]) -> None:
     """Tabulate each column's gain, gain ratio and Gini index over the rows of DATA that reach a node."""
     model = read_model(path)[0]
-    matrix, frame = _read(model, data, reading, model.target)
+    target = [Column(model.target, Kind.CATEGORY)] * (model.target not in model.schema.names)
+    frame = read_for(data, replace(model.schema, columns=(*model.schema.columns, *target)), **reading)
+    matrix = _encoded(model, frame)
     report_unseen(model, count_levels(model, matrix))
     y = frame[model.target]
     emit(gain_text(gain_table(model, matrix, y.to_numpy(), y.notna().to_numpy(float), node, member)))

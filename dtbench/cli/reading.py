@@ -7,7 +7,10 @@ from typing import Any
 import click
 
 _TARGET_OPTIONS: dict[str, dict[str, Any]] = {
-    "target": {"metavar": "COLUMN", "help": "The column to predict.  [default: the last]"},
+    "target": {
+        "metavar": "COLUMN",
+        "help": "The column to predict.  [default: class, target, label or y; else the last]",
+    },
     "task": {"type": click.Choice(["classification", "regression"]), "help": "[default: told from the target]"},
     "drop": {"metavar": "COLUMNS", "multiple": True, "help": "Leave these columns out."},
     "keep": {"metavar": "COLUMNS", "multiple": True, "help": "Keep these columns, though they look like identifiers."},

@@ -12,19 +12,21 @@ from distributed import Client, Future
 from dtbench.cluster.runner import ClusterRunner
 from dtbench.cluster.shard import Shard
 from dtbench.cluster.table import ShardedTable, shard_spans
+from dtbench.data.identifiers import is_identifier
 from dtbench.data.load import (
     Dataset,
     LeftOut,
     Outline,
     Source,
     described,
-    is_identifier,
+    guesses_about,
     kind_name,
     load_columns,
     outline_folder,
 )
 from dtbench.data.read.parquet import parquet_files
 from dtbench.data.schema import Kind
+from dtbench.data.spelling import Reading
 from dtbench.data.table import encode
 from dtbench.errors import InputError
 
@@ -54,7 +56,7 @@ def read_folder(
     ]
     names = [name for name in outline.columns if name not in {*identifiers, *beside}]
     if not names:
-        raise InputError(f"{folder}: it has no column to learn from beside the target {outline.target!r}")
+        raise InputError(f"{folder}: it has no column to learn from beside the target {outline.roles.target!r}")
     [(fetched, y, labelled)] = runner.map(load_columns, [(outline, [*dict.fromkeys([*beside, *identifiers])])])
     others = fetched[list(beside)]
     spans = shard_spans(len(names), len(runner.workers.threads))
@@ -62,11 +64,14 @@ def read_folder(
     def make(wanted: dict[int, str]) -> list[Future]:
         return [runner.submit(worker, read_shard, outline, names, spans[number]) for number, worker in wanted.items()]
 
-    table = ShardedTable(runner, spans, make, named=True)
+    roles = outline.roles
+    settled = Reading(outline.options.missing, target=roles.target, identifiers=tuple(identifiers))
+    table = ShardedTable(runner, spans, make, named=True, reading=settled)
     kinds = [_KINDS.get(column.kind, "numeric") for column in table.schema.columns]
     kinds += map(kind_name, others.dtypes)
-    left_out = LeftOut(outline.dropped, identifiers, len(labelled) - len(y))
-    dataset = described(folder.name, table, y, kinds, ["Parquet, on the workers"], left_out)
+    left_out = LeftOut(roles.dropped + roles.aside, identifiers, len(labelled) - len(y))
+    guesses = guesses_about(y, roles.is_guess, outline.task)
+    dataset = described(folder.name, table, y, kinds, ["Parquet, on the workers"], left_out, guesses)
     return replace(dataset, rows=labelled.nonzero()[0], identifiers=fetched[identifiers]), others
 
 

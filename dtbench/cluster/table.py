@@ -14,6 +14,7 @@ from dtbench.cluster.messages import Placed
 from dtbench.cluster.runner import ClusterRunner
 from dtbench.cluster.shard import Shard, Summary, drop_pages, release_freed_memory
 from dtbench.data.schema import Schema
+from dtbench.data.spelling import Reading
 from dtbench.data.table import Table
 from dtbench.errors import InputError
 
@@ -36,13 +37,15 @@ class ShardedTable(Table):
 
     cluster: ClusterRunner  # type: ignore[misc]
 
-    def __init__(self, runner: ClusterRunner, spans: list[range], make: Maker, named: bool) -> None:
+    def __init__(
+        self, runner: ClusterRunner, spans: list[range], make: Maker, named: bool, reading: Reading | None = None
+    ) -> None:
         vars(self)["cluster"], self._spans, self._make = runner, spans, make
         self._shards: dict[int, Future] = {}
         self._summaries: dict[int, Summary] = {}
         runner.surviving(self._settle, "the reading of the table")
         summaries = [self._summaries[number] for number in range(len(spans))]
-        schema = Schema(tuple(column for each in summaries for column in each.columns), named)
+        schema = Schema(tuple(column for each in summaries for column in each.columns), named, reading)
         vars(self).update(schema=schema, has_missing=any(each.has_missing for each in summaries))
         self.dtype = np.result_type(*(each.dtype for each in summaries))
 
@@ -117,7 +120,7 @@ class ShardedTable(Table):
 
     def _derived(self, function: Callable[..., Table], given: Mapping[int, Any], *arguments: Any) -> "ShardedTable":
         make = partial(self._derive, function, given, arguments)
-        return ShardedTable(self.cluster, self._spans, make, self.schema.named)
+        return ShardedTable(self.cluster, self._spans, make, self.schema.named, self.schema.reading)
 
     def _derive(self, function: Any, given: Mapping[int, Any], arguments: Any, wanted: dict[int, str]) -> list[Future]:
         self._settle()

@@ -1,35 +1,36 @@
 """From the name of a data set to its columns and target."""
 
 import os
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from dtbench.data.bundled import catalogue
-from dtbench.data.generators import GENERATORS, generate
-from dtbench.data.read.contents import Contents, Options, find_name, fold, listed, placeholder, quoted
-from dtbench.data.read.formats import read_bundled, read_file, unpacked_name
-from dtbench.data.read.kinds import typed_frame
+from dtbench.data.identifiers import is_identifier, is_key, may_identify
+from dtbench.data.levels import match_levels
+from dtbench.data.new_rows import read_new_rows
+from dtbench.data.read.contents import Contents, Options, find_name, fold, listed, quoted
+from dtbench.data.read.kinds import as_written, typed_frame
+from dtbench.data.read.labels import is_text, written_classes
 from dtbench.data.schema import Column, Kind, Schema
+from dtbench.data.sources import Source, is_built_in, is_folder, make_options, opened, several
+from dtbench.data.spelling import Reading, attach_reading
 from dtbench.data.table import encode
 from dtbench.data.target import check_weights
 from dtbench.data.task import Task, target_for, task_of
 from dtbench.errors import InputError, notify
 
-Source = str | os.PathLike[str]
+__all__ = ["Dataset", "Source", "is_folder", "load", "load_dataset", "load_test_set", "read_for"]
+
 Names = str | Iterable[str]
 
-_ROW_NUMBER_NAME = re.compile(r"(?i:(?:.*[_ .])?id|index|row ?(?:names?|number)?|unnamed: 0|编号|序号)|.*[a-z]I[dD]")
-_FEWEST_ROWS_FOR_IDENTIFIERS = 8
+_TARGET_NAMES = ("class", "target", "label", "y")
 _COLUMN_OPTIONS = ("target", "task", "drop", "keep", "categorical")
+_MANY_LEVELS = 100
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,34 @@ class Dataset:
     weights: np.ndarray | None = None  # each row's weight, if the source gives any
 
 
+class Roles(NamedTuple):
+    """What the user and the source say each column is for."""
+
+    target: str
+    is_guess: bool  # neither of them named the target
+    dropped: list[str]
+    aside: list[str]  # the source says not to learn from these
+    categories: list[str]
+    kept: list[str]  # even if they look like identifiers
+
+
+class LeftOut(NamedTuple):
+    """What a data set lacks of its source."""
+
+    dropped: list[str]
+    identifiers: list[str]
+    n_unlabelled: int
+
+
 def load(
     source: Source, target: str | None = None, task: str | None = None, **options: Any
 ) -> tuple[pd.DataFrame, pd.Series]:
     """The columns and the target of a data set.
 
     `source` is a bundled set ("iris"), a file, "-" for standard input, "openml:31", or a generator
-    ("agrawal:rows=1000000"). `target` is by default the last column, and `task` is told from it. The options are
-    drop, keep, categorical, missing, delimiter, decimal, date_format, encoding, header and sheet: see docs/data.md.
+    ("agrawal:rows=1000000"). `target` is by default the one column named class, target, label or y, or else the last;
+    `task` is told from it. The options are drop, keep, categorical, missing, delimiter, decimal, date_format,
+    encoding, header and sheet: see docs/data.md.
     """
     dataset = load_dataset(source, target, task, **options)
     if dataset.weights is not None:
@@ -75,69 +96,84 @@ def load_dataset(
     **file_options: Any,
 ) -> Dataset:
     """As `load`, with the set's name, its task, how it was understood, and its rows' places and weights."""
-    options = _options(file_options, as_text=bool(_several(categorical)))
-    with _opened(source, options, task) as (name, contents):
-        dropped, kept, categories = (_find_all(names, contents) for names in (drop, keep, categorical))
-        target = _choose_target(contents, target, dropped)
-        for column in set(dropped):
-            del contents.columns[column]
-        X, y, labelled = _split_off_target(_typed(contents, options, categories), target, task)
-        weights = _weights(contents, labelled)
-        identifiers = [column for column in X if column not in kept + categories and is_identifier(X[column])]
+    options = make_options(
+        file_options,
+        as_text=bool(several(categorical)) or task == "classification",
+        as_written=_TARGET_NAMES if target is None else (fold(str(target)),),
+    )
+    with opened(source, options, task) as (name, contents):
+        roles = _assign_roles(contents, target, drop, keep, categorical)
+        unused = {
+            column: as_written(contents.columns.pop(column)) for column in dict.fromkeys(roles.aside + roles.dropped)
+        }
+        keys = {column: cells for column, cells in unused.items() if column in roles.aside or is_key(column, cells)}
+        frame, labels = _typed(contents, options, roles, task)
+        X, y, labelled = _split_off_target(frame, roles.target, task)
+        identifiers = [column for column in X if column not in roles.kept and is_identifier(X[column])]
         if len(identifiers) == X.shape[1]:
             hint = "--keep keeps an identifier" if identifiers else "if it has more, name the --delimiter"
-            raise InputError(f"it has no column to learn from beside the target {quoted(target)}; {hint}")
-    keys = X[identifiers]
+            raise InputError(f"it has no column to learn from beside the target {quoted(roles.target)}; {hint}")
+        weights = _kept_weights(contents.weights, labelled)
+    keys |= {column: as_written(contents.columns[column]) for column in identifiers}
     X = X.drop(columns=identifiers) if identifiers else X
-    left_out = LeftOut(dropped, identifiers, len(labelled) - len(y))
-    dataset = described(name, X, y, map(kind_name, X.dtypes), contents.remarks, left_out)
-    return replace(dataset, rows=_positions(contents, labelled), identifiers=keys, weights=weights)
+    _note_many_levels(name, X, roles.categories)
+    if options.missing or not is_built_in(source):
+        attach_reading(X, _reading(contents, options, roles.target, list(keys), labels))
+    remarks = contents.remarks + ["weighted rows"] * (weights is not None)
+    left_out = LeftOut(roles.dropped + roles.aside, identifiers, len(labelled) - len(y))
+    guesses = [] if is_built_in(source) else guesses_about(y, roles.is_guess, task)
+    return replace(
+        described(name, X, y, map(kind_name, X.dtypes), remarks, left_out, guesses),
+        rows=np.flatnonzero(labelled) if contents.rows is None else contents.rows[labelled],
+        identifiers=_kept_rows(pd.DataFrame(keys, pd.RangeIndex(len(labelled))), labelled),
+        weights=weights,
+    )
+
+
+def read_for(source: Source, schema: Schema, **file_options: Any) -> pd.DataFrame:
+    """The columns that a model needs, in its order and of its kinds. The source needs no target."""
+    return read_new_rows(source, schema, (), **file_options).X
 
 
 def load_test_set(source: Source, training: Dataset, **reading: Any) -> Dataset:
     """A second source, read as the training set was. Of the options of `load`, those that choose columns are unused."""
     file_options = {key: value for key, value in reading.items() if key not in _COLUMN_OPTIONS}
     target = training.y.name
-    X = read_for(source, encode(training.X.assign(**{target: training.y})).schema, **file_options)
-    labelled = X[target].notna().to_numpy()
-    if unlabelled := np.count_nonzero(~labelled):
-        notify(f"left out {unlabelled:,} of the test rows, which have no target")
-    X = X[labelled].reset_index(drop=True)
+    has_classes = training.task == "classification"
+    example = training.y.astype("category") if has_classes else training.y
+    new = read_new_rows(source, encode(training.X.assign(**{target: example})).schema, **file_options)
+    labelled = new.X[target].notna().to_numpy()
+    if not labelled.any():
+        raise InputError(f"{os.fspath(source)}: the target {quoted(target)} has no values")
+    if not labelled.all():
+        notify(f"left out {np.count_nonzero(~labelled):,} of the test rows, which have no target")
+    X = _kept_rows(new.X, labelled)
     y = X.pop(target)
-    return Dataset(os.fspath(source), X, y, training.task, "", np.flatnonzero(labelled), X[[]])
+    if has_classes:
+        y = _as_training_classes(y, training.y, os.fspath(source))
+    identifiers = _kept_rows(new.copied, labelled)
+    weights = _kept_weights(new.weights, labelled)
+    return Dataset(os.fspath(source), X, y, training.task, "", new.rows[labelled], identifiers, weights)
 
 
-def _positions(contents: Contents, kept: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(kept) if contents.rows is None else contents.rows[kept]
-
-
-def _weights(contents: Contents, kept: np.ndarray) -> np.ndarray | None:
-    if contents.weights is None:
-        return None
-    contents.remarks.append("weighted rows")
-    return check_weights(np.asarray(contents.weights)[kept], int(kept.sum()))
-
-
-class LeftOut(NamedTuple):
-    dropped: list[str]
-    identifiers: list[str]
-    n_unlabelled: int
-
-
-def described(name: str, X: Any, y: pd.Series, kinds: Iterable[str], remarks: list[str], left_out: LeftOut) -> Dataset:
-    """The data set, once the user is told what was left out of it."""
-    dropped, identifiers, unlabelled = left_out
-    if unlabelled:
-        notify(f"left out {_counted(unlabelled, 'row')} with no value for the target {quoted(y.name)}")
-    if identifiers:
-        notify(f"{name}: left out {listed(identifiers)}, different in each row like an identifier (--keep keeps it)")
-    absent = [listed(dropped + identifiers), unlabelled and f"{_counted(unlabelled, 'row')} without a target"]
-    return Dataset(name, X, y, task_of(y), _describe(name, Counter(kinds), y, remarks, list(filter(None, absent))))
-
-
-def is_folder(source: Any) -> bool:
-    is_path = isinstance(source, os.PathLike) or (isinstance(source, str) and source not in {*catalogue(), *GENERATORS})
-    return is_path and os.path.isdir(source)  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+def _as_training_classes(y: pd.Series, training: pd.Series, name: str) -> pd.Series:
+    """Each label as the training class that it means, as `>50K.` means `>50K`. The others stay, and are named."""
+    classes = training.drop_duplicates().tolist()
+    codes, labels = pd.factorize(y)
+    matches = match_levels(classes, labels.tolist())
+    strangers = [label for label, match in zip(labels, matches, strict=True) if not match >= 0]
+    if len(strangers) == len(labels):
+        raise InputError(f"{name}: its classes, {listed(strangers)}, are none of the training set's: {listed(classes)}")
+    if strangers:
+        notify(f"{name} has classes that the training set lacks, and no model can predict: {listed(strangers)}")
+    meant = pd.Series(
+        [classes[int(match)] if match >= 0 else label for label, match in zip(labels, matches, strict=True)]
+    )
+    if strangers and not isinstance(classes[0], str):
+        meant = pd.to_numeric(meant, errors="coerce")
+        if meant.isna().any():
+            raise InputError(f"{name}: its classes {listed(strangers)} are not of the training set's kind")
+    return meant.take(codes).reset_index(drop=True).rename(y.name)
 
 
 class Outline(NamedTuple):
@@ -146,10 +182,8 @@ class Outline(NamedTuple):
     folder: Path
     options: Options
     task: str | None
-    target: str
+    roles: Roles
     columns: list[str]
-    dropped: list[str]
-    categories: list[str]
     suspects: list[str]  # the columns that may prove to be identifiers
 
 
@@ -163,154 +197,137 @@ def outline_folder(
     categorical: Names = (),
     **file_options: Any,
 ) -> Outline:
-    options = _options(file_options, as_text=bool(_several(categorical)))
-    with _opened(folder, replace(options, files=(0, 0))) as (_, contents):
-        dropped, kept, categories = (_find_all(names, contents) for names in (drop, keep, categorical))
-        target = _choose_target(contents, target, dropped)
-    columns = [name for name in contents.columns if name not in (target, *dropped)]
+    """Takes the arguments of `load`."""
+    options = make_options(file_options, as_text=bool(several(categorical)))
+    with opened(folder, replace(options, files=(0, 0))) as (_, contents):
+        roles = _assign_roles(contents, target, drop, keep, categorical)
+    columns = [name for name in contents.columns if name not in (roles.target, *roles.dropped, *roles.aside)]
     suspects = [
-        name for name in columns if name not in kept + categories and _may_identify(contents.columns[name].rename(name))
+        name for name in columns if name not in roles.kept and may_identify(contents.columns[name].rename(name))
     ]
-    return Outline(folder, options, task, target, columns, dropped, categories, suspects)
+    return Outline(folder, options, task, roles, columns, suspects)
 
 
 def load_columns(outline: Outline, names: list[str]) -> tuple[pd.DataFrame, pd.Series, np.ndarray]:
     """Some of a folder's columns, its target, and which of its rows are kept because they have one."""
-    options = replace(outline.options, only=(*names, outline.target))
-    with _opened(outline.folder, options) as (_, contents):
-        return _split_off_target(_typed(contents, options, outline.categories), outline.target, outline.task)
+    options = replace(outline.options, only=(*names, outline.roles.target))
+    with opened(outline.folder, options) as (_, contents):
+        frame, _ = _typed(contents, options, outline.roles, outline.task)
+        return _split_off_target(frame, outline.roles.target, outline.task)
 
 
-def _typed(contents: Contents, options: Options, categories: list[str]) -> pd.DataFrame:
-    asked = {column: Column(column, Kind.CATEGORY) for column in categories if not _has_levels(contents, column)}
-    return typed_frame(contents, options, contents.declared | asked)
-
-
-def read_for(source: Source, schema: Schema, **file_options: Any) -> pd.DataFrame:
-    """The columns that a model needs, in its order and of its kinds. The source needs no target."""
-    options = _options(file_options, as_text=True, expected=tuple(schema.names))
-    with _opened(source, options) as (_, contents):
-        found = _match_columns(schema, list(contents.columns))
-        contents.columns = {name: contents.columns[match] for name, match in zip(schema.names, found, strict=True)}
-        return typed_frame(contents, options, {column.name: column for column in schema.columns})
-
-
-def _options(given: dict[str, Any], **own: Any) -> Options:
-    options = Options(missing=_several(given.pop("missing", None)), **given, **own)
-    if options.decimal not in (None, ".", ","):
-        raise InputError(f"decimal is '.' or ',', not {quoted(options.decimal)}")
-    return options
-
-
-def _several(values: Any) -> tuple[str, ...]:
-    return (
-        (str(values),) if isinstance(values, str | int | float) else tuple(map(str, () if values is None else values))
-    )
-
-
-@contextmanager
-def _opened(source: Source, options: Options, task: str | None = None) -> Iterator[tuple[str, Contents]]:
-    """A source's short name and its contents. Errors inside the block are prefixed with the source."""
-    text = os.fspath(source)
-    path, scheme = Path(text).expanduser() if text.startswith("~/") else Path(text), text.partition(":")[0]
-    is_name = isinstance(source, str)
-    try:
-        if is_name and text in catalogue():
-            yield text, read_bundled(text)
-        elif is_name and scheme in GENERATORS:
-            X, y = generate(text, task)
-            yield text, Contents(X.assign(**{y.name: y}))
-        elif is_name and text.startswith("openml:"):
-            from dtbench.data.read.openml import read_openml
-
-            yield text, read_openml(text.removeprefix("openml:"))
-        elif text == "-":
-            yield "stdin", read_file(path, options)
-        elif text and os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-            yield unpacked_name(path.absolute()).stem, read_file(path, options)
-        else:
-            close = get_close_matches(text.lower(), [*catalogue(), *GENERATORS], n=1)
-            hint = f"did you mean {close[0]}?" if close else "`dtbench datasets` lists the bundled ones"
-            raise InputError(f"no such file or data set; {hint}")
-    except (InputError, OSError) as error:
-        label = text if text.isprintable() and text else repr(text)
-        raise InputError(f"{'stdin' if text == '-' else label}: {getattr(error, 'strerror', None) or error}") from None
+def _assign_roles(contents: Contents, asked: str | None, drop: Names, keep: Names, categorical: Names) -> Roles:
+    dropped, kept, categories = (_find_all(names, contents) for names in (drop, keep, categorical))
+    target = contents.target if asked is None else find_name(str(asked), contents.columns)
+    aside = [name for name in contents.aside if name not in (target, *dropped, *kept, *categories)]
+    is_guess = target is None or (asked is None and target in dropped)
+    if is_guess:
+        target = _guess_target([name for name in contents.columns if name not in dropped + aside])
+    if target is None or target in dropped or target not in contents.columns:
+        raise InputError("no column is left to be the target")
+    return Roles(target, is_guess, dropped, aside, categories, kept + categories)
 
 
 def _find_all(names: Names, contents: Contents) -> list[str]:
     """Columns named one by one, or in lists with commas."""
-    lists = ([name] if name in contents.columns else name.split(",") for name in _several(names))
+    lists = ([name] if name in contents.columns else name.split(",") for name in several(names))
     return [find_name(name, contents.columns) for names in lists for name in names]
 
 
-def _has_levels(contents: Contents, name: str) -> bool:
-    return name in contents.declared and contents.declared[name].declared
+def _guess_target(names: list[str]) -> str | None:
+    """The one column that is named like a target, or else the last."""
+    likely = [name for name in names if fold(name) in _TARGET_NAMES]
+    if len(likely) != 1 or likely[0] == names[-1]:
+        return names[-1] if names else None
+    notify(f"took {quoted(likely[0])} as the target for its name, not the last column; --target names another")
+    return likely[0]
 
 
-def _choose_target(contents: Contents, asked: str | None, dropped: list[str]) -> str:
-    if asked is not None:
-        target = find_name(str(asked), contents.columns)
-    else:
-        target = contents.target or next((name for name in reversed(list(contents.columns)) if name not in dropped), "")
-    if target in dropped or target not in contents.columns:
-        raise InputError("no column is left to be the target")
-    return target
+def _typed(contents: Contents, options: Options, roles: Roles, task: str | None) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The columns in their kinds, and how the file writes the classes that print otherwise."""
+    target = contents.columns[roles.target]
+    texts = roles.categories + [roles.target] * (task == "classification" and is_text(target))
+    with_levels = {name for name, column in contents.declared.items() if column.declared}
+    asked = {name: Column(name, Kind.CATEGORY) for name in texts if name not in with_levels}
+    frame = typed_frame(contents, options, contents.declared | asked)
+    if not is_text(target) or roles.target in roles.categories:
+        return frame, {}
+    frame[roles.target], labels = written_classes(target, frame[roles.target], task, options)
+    return frame, labels
 
 
 def _split_off_target(frame: pd.DataFrame, target: str, task: str | None) -> tuple[pd.DataFrame, pd.Series, np.ndarray]:
     labelled = frame[target].notna().to_numpy()
     if not labelled.any():
         raise InputError(f"the target {quoted(target)} has no values; --target names another column")
-    if not labelled.all():
-        frame = frame[labelled].reset_index(drop=True)
+    frame = _kept_rows(frame, labelled)
     return frame, target_for(frame.pop(target), task), labelled
 
 
-def _may_identify(cells: pd.Series) -> bool:
-    is_named_so = cells.name == placeholder(0) or bool(_ROW_NUMBER_NAME.fullmatch(cells.name))
-    return cells.dtype == "str" or (cells.dtype.kind in "iu" and is_named_so)
+def _kept_rows(frame: pd.DataFrame, kept: np.ndarray) -> pd.DataFrame:
+    return frame if kept.all() else frame[kept].reset_index(drop=True)
 
 
-def is_identifier(cells: pd.Series) -> bool:
-    """Text that hardly ever repeats, or whole numbers that never do and are named as a key or count the rows.
-
-    A tree learns nothing from the first; from the second it learns the order of the file, often sorted by class.
-    """
-    if len(cells) < _FEWEST_ROWS_FOR_IDENTIFIERS or not _may_identify(cells):
-        return False
-    if cells.dtype == "str":
-        return all(part.nunique() >= 0.95 * len(part) for part in (cells.iloc[:1000], cells))
-    if cells.name == placeholder(0):
-        return cells.is_monotonic_increasing and cells.is_unique and cells.iloc[0] in (0, 1)
-    return cells.is_unique
+def _kept_weights(weights: np.ndarray | None, kept: np.ndarray) -> np.ndarray | None:
+    return None if weights is None else check_weights(np.asarray(weights)[kept], int(kept.sum()))
 
 
-def _match_columns(schema: Schema, names: list[str]) -> list[str]:
-    """For each of a model's columns, the name that it has in a file."""
-    exact, folded = set(names), {fold(name): name for name in sorted(set(names) - set(schema.names))}
-    found = [name if name in exact else folded.get(fold(name)) for name in schema.names]
-    absent = [name for name, match in zip(schema.names, found, strict=True) if match is None]
-    if not absent:
-        return [name for name in found if name is not None]
-    if schema.named:
-        raise InputError(f"it lacks the model's column{'s' * (len(absent) > 1)} {listed(absent)}")
-    if len(names) - len(found) not in (0, 1):
-        raise InputError(f"it has {len(names)} columns; the model takes {len(found)} by position, then any target")
-    return names[: len(found)]
+def _reading(contents: Contents, options: Options, target: str, keys: list[str], labels: dict[str, str]) -> Reading:
+    return Reading(
+        missing=(*options.missing, *contents.missing),
+        decimal=contents.decimal,
+        delimiter=contents.delimiter,
+        target=target,
+        order=tuple(contents.order),
+        identifiers=tuple(keys),
+        labels=labels,
+        spellings=contents.spellings,
+    )
+
+
+def _note_many_levels(name: str, X: pd.DataFrame, asked_for: list[str]) -> None:
+    texts = [column for column, dtype in X.dtypes.items() if dtype.kind == "O" and column not in asked_for]
+    counts = {column: X[column].nunique() for column in texts}
+    if many := [f"{quoted(column)} has {count:,}" for column, count in counts.items() if count >= _MANY_LEVELS]:
+        notify(f"{name}: trees easily overfit very many levels, and {', '.join(many[:5])} (--drop leaves a column out)")
+
+
+def guesses_about(y: pd.Series, is_target_guessed: bool, task: str | None) -> list[str]:
+    """What was guessed about the target, each with the way to change it."""
+    guesses = ["the target is a guess (--target names another)"] * is_target_guessed
+    if task is None and y.dtype.kind in "iuf" and (y.iloc[:1000] % 1 == 0).all():
+        guesses.append("the task is a guess (--task names the other)")
+    return guesses
+
+
+def described(
+    name: str, X: Any, y: pd.Series, kinds: Iterable[str], remarks: list[str], left_out: LeftOut, guesses: list[str]
+) -> Dataset:
+    """The data set, once the user is told what was left out of it."""
+    dropped, identifiers, unlabelled = left_out
+    if unlabelled:
+        notify(f"left out {_counted(unlabelled, 'row')} with no value for the target {quoted(y.name)}")
+    if identifiers:
+        notify(f"{name}: left out {listed(identifiers)}, different in most rows like an identifier (--keep keeps it)")
+    task = task_of(y)
+    counts = Counter(kinds)
+    columns = ", ".join(f"{counts[kind]:,} {kind}" for kind in ("numeric", "categorical", "date") if counts[kind])
+    classes = "" if task == "regression" else f", {_counted(y.nunique(), 'class', 'es')}"
+    parts = [
+        _counted(len(y), "row"),
+        f"{_counted(counts.total(), 'column')} ({columns})",
+        f"target {quoted(y.name)} ({task}{classes})",
+    ]
+    absent = [listed(dropped + identifiers), f"{_counted(unlabelled, 'row')} without a target" if unlabelled else ""]
+    if any(absent):
+        parts.append(f"left out {' and '.join(filter(None, absent))}")
+    heading = f"{name} ({', '.join(remarks)})" if remarks else name
+    return Dataset(name, X, y, task, f"{heading}: {'; '.join(parts + guesses)}")
 
 
 def kind_name(dtype: Any) -> str:
+    """What the description calls a column of this type."""
     return "numeric" if dtype.kind in "iuf" else "date" if dtype.kind == "M" else "categorical"
-
-
-def _describe(name: str, kinds: Counter[str], y: pd.Series, remarks: list[str], left_out: list[Any]) -> str:
-    columns = ", ".join(f"{kinds[kind]:,} {kind}" for kind in ("numeric", "categorical", "date") if kinds[kind])
-    task = "regression" if task_of(y) == "regression" else f"classification, {_counted(y.nunique(), 'class', 'es')}"
-    return (
-        f"{name}{' (' + ', '.join(remarks) + ')' if remarks else ''}: {_counted(len(y), 'row')}; "
-        f"{_counted(kinds.total(), 'column')} ({columns}); target {quoted(y.name)} ({task})"
-        f"{'; left out ' + ' and '.join(left_out) if left_out else ''}"
-    )
 
 
 def _counted(count: int, noun: str, plural: str = "s") -> str:

@@ -31,6 +31,10 @@ class Column:
     def is_categorical(self) -> bool:
         return self.kind is Kind.CATEGORY
 
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind in (Kind.NUMBER, Kind.BIG_INTEGER)
+
     def decode_threshold(self, threshold: float) -> float | int | np.datetime64:
         """The t, in the user's terms, for which `cell <= t` is `encoded cell <= threshold`."""
         if self.kind is Kind.DATE:

@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
+import pandas as pd
+
 PERCENT = "%"
 _ATTRIBUTE = "dtbench.reading"
 
@@ -27,8 +29,8 @@ class Reading:
 
     missing: tuple[str, ...] = ()  # further spellings of a missing cell
     decimal: str | None = None  # the mark of the columns that have none of their own
-    delimiter: str | None = None  # as the user gave it
-    encoding: str | None = None  # likewise
+    delimiter: str | None = None  # of delimited text
+    target: str | None = None
     order: tuple[str, ...] = ()  # what each cell of a row is, where the rows have no header
     identifiers: tuple[str, ...] = ()  # the columns that were left out as such
     labels: Mapping[str, str] = field(default_factory=dict)  # classes written otherwise than they print, as TRUE is
@@ -37,6 +39,11 @@ class Reading:
     def of(self, name: str) -> Spelling:
         """The spelling of one column."""
         return self.spellings.get(name) or Spelling(self.decimal)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether every cell meant what it would to pandas."""
+        return not (self.missing or self.spellings or self.decimal == ",")
 
     @cached_property
     def missing_numbers(self) -> tuple[float, ...]:
@@ -64,7 +71,7 @@ def numbers_among(markers: tuple[str, ...]) -> tuple[float, ...]:
     return tuple(numbers)
 
 
-def attach_reading(frame: Any, reading: Reading) -> None:
+def attach_reading(frame: pd.DataFrame, reading: Reading) -> None:
     """Let a DataFrame carry its reading to `fit`.
 
     It is kept as text, since pandas copies `attrs` deeply at every step and writes them into Parquet files as JSON.
@@ -74,7 +81,7 @@ def attach_reading(frame: Any, reading: Reading) -> None:
 
 def reading_of(X: Any) -> Reading | None:
     """How a table was read, if it came from `load`."""
-    text = getattr(X, "attrs", {}).get(_ATTRIBUTE)
+    text = X.attrs.get(_ATTRIBUTE) if isinstance(X, pd.DataFrame) else None
     return None if text is None else _parsed(text)
 
 

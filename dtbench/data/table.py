@@ -13,9 +13,11 @@ import pandas as pd
 from dtbench.data.columns import LARGEST_EXACT_INTEGER, describe, encode_as, recode
 from dtbench.data.limits import MAX_COLUMNS, MAX_ROWS
 from dtbench.data.schema import Column, Kind, Schema
+from dtbench.data.spelling import Reading, reading_of
 from dtbench.errors import InputError
 
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+_FIRST_ROWS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,15 +90,16 @@ def encode(X: Any, categorical_features: Any = None) -> Table:
     _check_size(*X.shape)
     named = isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns)
     schema = Schema(tuple(Column(name) for name in _names(X)), True) if named else _numbered_schema(X.shape[1])
+    reading = reading_of(X)
     if categorical_features is None and (matrix := _as_floats(X)) is not None:
-        return Table(schema, matrix)
+        return _marking_empty_columns(replace(schema, reading=reading) if reading else schema, matrix)
     chosen = _chosen(categorical_features, schema.names)
     described = [
         describe(name, cells, index in chosen)
         for index, (name, cells) in enumerate(zip(schema.names, _series(X), strict=True))
     ]
     columns, encoded = zip(*described, strict=True)
-    return Table(Schema(columns, named), _stack(encoded))
+    return _marking_empty_columns(Schema(columns, named, reading), _stack(encoded))
 
 
 def conform(X: Any, schema: Schema) -> np.ndarray:
@@ -104,16 +107,51 @@ def conform(X: Any, schema: Schema) -> np.ndarray:
     if isinstance(X, Table):
         return _translate(X, schema)
     X = _as_frame_or_array(X)
+    own = reading_of(X)
     names = _names(X) if isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns) else None
     if (positions := _positions(names, X.shape[1], schema)) is not None:
         X = X.iloc[:, positions]
+    if _needs_respelling(X, own, schema):
+        from dtbench.data.respell import respelled  # the reader is slow to import, and seldom needed here
+
+        X = respelled(pd.DataFrame(X), schema, own)
     if schema.all_numbers and (matrix := _as_floats(X)) is not None:
         return matrix
-    return _stack([encode_as(column, cells) for column, cells in zip(schema.columns, _series(X), strict=True)])
+    return _stack([_encode_new(column, cells) for column, cells in zip(schema.columns, _series(X), strict=True)])
 
 
 def is_dask(X: Any) -> bool:
     return hasattr(type(X), "__dask_graph__")
+
+
+def _marking_empty_columns(schema: Schema, matrix: np.ndarray) -> Table:
+    """The table, with a mark on each column that has no value. The first rows rule most columns out."""
+    is_gap = np.isnan(matrix[0])
+    if not is_gap.any():
+        return Table(schema, matrix)
+    columns = list(schema.columns)
+    for index in np.flatnonzero(np.isnan(matrix[:_FIRST_ROWS]).all(axis=0)):
+        if not columns[index].levels and np.isnan(matrix[:, index]).all():
+            columns[index] = replace(columns[index], empty=True)
+    return Table(replace(schema, columns=tuple(columns)), matrix)
+
+
+def _needs_respelling(X: Any, own: Reading | None, schema: Schema) -> bool:
+    """Whether new data may spell something as a model's training file did. `own` is how it was read itself."""
+    trained = schema.reading
+    if trained is None or own == trained:
+        return False
+    if not trained.is_plain or (own is not None and not own.is_plain):
+        return True
+    dtypes = X.dtypes.tolist() if isinstance(X, pd.DataFrame) else []
+    return any(
+        dtype.kind == "O" and not each.is_categorical for dtype, each in zip(dtypes, schema.columns, strict=False)
+    )
+
+
+def _encode_new(column: Column, cells: pd.Series) -> np.ndarray:
+    """No model tests a column that was empty in training, so it may hold anything."""
+    return np.full(len(cells), np.nan, np.float32) if column.empty else encode_as(column, cells)
 
 
 def _as_frame_or_array(X: Any) -> Any:
@@ -181,7 +219,7 @@ def _as_floats(X: Any) -> np.ndarray | None:
 
 def _series(X: Any) -> Iterable[pd.Series]:
     if isinstance(X, pd.DataFrame):
-        return (cells for _, cells in X.items())
+        return (cells for _, cells in pd.DataFrame(X).items())  # without attrs, which each column would copy
     return (pd.Series(cells, dtype=object if X.dtype == object else None) for cells in X.T)
 
 
@@ -254,5 +292,5 @@ def _translate(table: Table, schema: Schema) -> np.ndarray:
     encoded = []
     for wanted, index in zip(schema.columns, positions or range(len(given)), strict=True):
         cells = table.matrix[:, index]
-        encoded.append(cells if given[index] == wanted else encode_as(wanted, _decode(given[index], cells)))
+        encoded.append(cells if given[index] == wanted else _encode_new(wanted, _decode(given[index], cells)))
     return _stack(encoded)

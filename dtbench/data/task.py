@@ -10,10 +10,11 @@ from dtbench.errors import InputError
 Task = Literal["classification", "regression"]
 
 MOST_NUMBERED_CLASSES = 30
+_FEW_VALUES = 4  # so few are classes even if they do not recur, as in a toy table
 
 
 def task_of(y: Any) -> Task:
-    """A numeric target means regression, unless it holds at most 30 distinct whole numbers.
+    """A numeric target means regression, unless it holds at most 30 distinct whole numbers, which recur.
 
     A target from `load` also remembers a task that was asked for against this rule.
     """
@@ -27,7 +28,8 @@ def task_of(y: Any) -> Task:
         distinct = part.dropna().unique()
         if len(distinct) > MOST_NUMBERED_CLASSES or not all(float(value).is_integer() for value in distinct):
             return "regression"
-    return "classification"
+    recur = len(distinct) <= _FEW_VALUES or 2 * len(distinct) <= values.count()
+    return "classification" if recur else "regression"
 
 
 def target_for(y: pd.Series, task: str | None) -> pd.Series:

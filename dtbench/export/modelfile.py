@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from dtbench.data.schema import Column, Kind, Schema
+from dtbench.data.spelling import Reading
 from dtbench.errors import InputError
 from dtbench.export.validate import check_model, require
 from dtbench.files import write_file
@@ -17,7 +18,7 @@ from dtbench.tree.model import Model, Voting
 from dtbench.tree.ruleset import RuleSet
 from dtbench.tree.tree import Tests, Tree, offsets
 
-FORMAT, VERSION = "dtbench-model", 1
+FORMAT, VERSION = "dtbench-model", 2
 
 # The arrays that are stored, with the types that kernels are compiled for.
 _TESTS = {"column": "i4", "on_levels": "?", "gain": "f8", "start": "i8", "key": "f8", "branch": "i4"}
@@ -39,6 +40,7 @@ def write_model(path: str | os.PathLike[str], model: Model, estimator: dict[str,
         "classes": None if model.classes is None else _classes_json(model.classes),
         "named": model.schema.named,
         "columns": [vars(column) | {"levels": _plain_json(column.levels)} for column in model.schema.columns],
+        "reading": None if model.schema.reading is None else model.schema.reading.as_json(),
         "voting": model.voting,
         "weights": [float(weight) for weight in model.weights],
         "costs": None if model.costs is None else _array_json(model.costs),
@@ -63,7 +65,7 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Model, dict[str, Any]]:
     if type(version) is int and version > VERSION:
         raise InputError(f"{path} is in the newer format {version}, and this dtbench reads up to {VERSION}: upgrade it")
     try:
-        require(version == VERSION, "its version is unknown")
+        require(type(version) is int and version >= 1, "its version is unknown")
         require(document["checksum"] == checksum(document), "its content does not match its checksum")
         model = _read_document(document)
         check_model(model)
@@ -147,8 +149,24 @@ def _read_classes(classes: dict[str, Any]) -> np.ndarray:
 
 
 def _read_column(column: dict[str, Any]) -> Column:
-    flags = _typed(column["declared"], bool), _typed(column["ordered"], bool)
-    return Column(_typed(column["name"], str), Kind(column["kind"]), tuple(_read_plain(column["levels"])), *flags)
+    return Column(
+        _typed(column["name"], str),
+        Kind(column["kind"]),
+        tuple(_read_plain(column["levels"])),
+        declared=_typed(column["declared"], bool),
+        ordered=_typed(column["ordered"], bool),
+        empty=_typed(column.get("empty", False), bool),
+    )
+
+
+def _read_schema(document: dict[str, Any]) -> Schema:
+    """Format 1 does not say how the training file was read."""
+    reading = document["reading"] if document["version"] > 1 else None
+    return Schema(
+        tuple(map(_read_column, document["columns"])),
+        _typed(document["named"], bool),
+        None if reading is None else Reading.from_json(_typed(reading, dict)),
+    )
 
 
 def _read_member(member: dict[str, Any]) -> Tree | RuleSet:
@@ -176,7 +194,7 @@ def _read_member(member: dict[str, Any]) -> Tree | RuleSet:
 def _read_document(document: dict[str, Any]) -> Model:
     classes, costs = document["classes"], document["costs"]
     return Model(
-        Schema(tuple(map(_read_column, document["columns"])), _typed(document["named"], bool)),
+        _read_schema(document),
         _typed(document["target"], str),
         None if classes is None else _read_classes(classes),
         tuple(map(_read_member, document["members"])),

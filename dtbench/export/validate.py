@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from dtbench.data.schema import Kind, Schema
+from dtbench.data.spelling import Reading
 from dtbench.tree.model import Model, Voting
 from dtbench.tree.ruleset import HOLDS, RuleSet
 from dtbench.tree.tree import SHARE, UNANSWERED, Tests, Tree
@@ -57,6 +58,24 @@ def _check_schema(schema: Schema) -> None:
         else:
             require(len(set(levels)) == len(levels), "a column's levels are repeated")
             require(column.is_categorical or not levels, "a numeric column has levels")
+    if schema.reading is not None:
+        _check_reading(schema.reading)
+
+
+def _check_reading(reading: Reading) -> None:
+    texts = [*reading.missing, *reading.order, *reading.identifiers, *reading.labels.values()]
+    optional_texts = [reading.target]
+    marks = [reading.decimal]
+    for spelling in reading.spellings.values():
+        texts.append(spelling.unit)
+        optional_texts.append(spelling.date_format)
+        marks.append(spelling.decimal)
+        require(spelling.largest is None or type(spelling.largest) is float, "a column's size is not a number")
+    require(all(type(text) is str for text in texts), "a spelling is not text")
+    require(all(text is None or type(text) is str for text in optional_texts), "a spelling is not text")
+    require(all(mark in (None, ".", ",") for mark in marks), "a decimal mark is unknown")
+    delimiter = reading.delimiter
+    require(delimiter is None or (type(delimiter) is str and len(delimiter) == 1), "its delimiter is not a character")
 
 
 class _Columns:

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
+from dtbench.data.identifiers import note_identifiers
 from dtbench.data.schema import Schema
 from dtbench.data.table import Table, conform, encode, is_dask
 from dtbench.data.target import as_vector, check_weights, class_weights, encode_classes, encode_numbers, target_name
@@ -102,6 +103,8 @@ class TreeEstimator(Exports, BaseEstimator):
             cluster = ClusterRunner(client)
             X, (y, sample_weight) = on_workers(cluster, X, [y, sample_weight])
         table = encode(X, self.categorical_features)
+        if not isinstance(X, Table):
+            note_identifiers(table)
         name, y, weights = target_name(y), as_vector(y, len(table)), None
         if sample_weight is not None:
             weights = check_weights(sample_weight, len(table))

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from dtbench import InputError, Notice, load
+from dtbench import CARTClassifier, InputError, Notice, load
 from dtbench.data.bundled import FOLDER, catalogue
-from dtbench.data.load import load_dataset
+from dtbench.data.load import load_dataset, load_test_set
 from dtbench.data.task import task_of
 from tests import truth
 
@@ -62,9 +62,11 @@ def test_loading_a_bundled_set_imports_no_learning_library():
 @pytest.mark.parametrize(
     ("y", "task"),
     [
-        (np.arange(30), "classification"),
-        (np.arange(30.0), "classification"),
-        (np.arange(31), "regression"),
+        (np.arange(60) % 30, "classification"),
+        (np.arange(60.0) % 30, "classification"),
+        (np.arange(62) % 31, "regression"),
+        (np.arange(25) * 1000, "regression"),
+        ([1, 2, 3], "classification"),
         ([0.5, 1], "regression"),
         ([0] * 2000 + [0.5], "regression"),
         (["a", "b"], "classification"),
@@ -131,3 +133,81 @@ def test_rows_keep_their_places_in_the_file_and_their_identifiers(tmp_path):
     assert dataset.rows.tolist() == [0, 1, 3, 4, 6, 8, 9, 10, 11]
     assert dataset.identifiers.key.tolist() == [f"k{row}" for row in dataset.rows]
     assert dataset.weights is None
+
+
+@pytest.mark.parametrize(
+    ("labels", "task"),
+    [
+        (["1.1", "1.10", "1.2"], "classification"),
+        (["1", "1.0", "2.a"], "classification"),
+        (["10%", "20%"], "classification"),
+        (["01", "1", "02"], None),
+        (["31/01/2024", "29/02/2024"], None),
+    ],
+)
+def test_labels_come_back_as_they_were_written(table, labels, task):
+    assert load(table(x=0.5, grade=labels * 3), task=task)[1].tolist() == labels * 3
+
+
+def test_na_among_numbered_labels_is_missing(table):
+    with pytest.warns(Notice, match="left out 1 row"):
+        assert load(table(x=0.5, grade=["1.1", "NA", "1.10"]), task="classification")[1].tolist() == ["1.1", "1.10"]
+
+
+@pytest.mark.parametrize("name", ["class", "Target", "LABEL", "y"])
+def test_the_one_column_named_like_a_target_is_the_target(table, name):
+    with pytest.warns(Notice, match="--target"):
+        assert load(table(**{name: ["a", "b"], "u": [1, 2], "v": ["p", "q"]}))[1].name == name
+
+
+def test_a_guess_says_how_to_change_it(table):
+    path = table(label=["a", "b"], y=[1, 2], last=[1, 0])
+    guessed = load_dataset(path)
+    assert guessed.y.name == "last"
+    assert "--target" in guessed.description and "--task" in guessed.description
+    assert "guess" not in load_dataset(path, "label").description
+
+
+def tickets():
+    """891 rows, with 547 values that are seen once."""
+    return [f"T{row}" for row in range(547)] + [f"F{row % 134}" for row in range(344)]
+
+
+def test_text_that_most_rows_have_to_themselves_is_left_out_and_many_levels_are_named(table):
+    path = table(ticket=tickets(), cabin=[f"C{row % 150}" for row in range(891)], y=np.arange(891) % 2)
+    with pytest.warns(Notice) as notices:
+        assert list(load(path)[0]) == ["cabin"]
+    assert [name in str(notice.message) for notice, name in zip(notices, ["cabin", "ticket"], strict=True)] == [
+        True
+    ] * 2
+
+
+def test_fit_names_the_identifiers_that_it_is_given():
+    rows = np.arange(891)
+    X = pd.DataFrame({"ticket": tickets(), "PassengerId": rows, "age": rows, "shop_id": rows % 5})
+    with pytest.warns(Notice, match="in 'ticket', 'PassengerId', like an identifier"):
+        CARTClassifier(max_depth=1).fit(X, rows % 2)
+
+
+@pytest.mark.filterwarnings("ignore::dtbench.errors.Notice")
+def test_identifiers_are_as_written_even_if_dropped(table):
+    keys = [f"{row:03}" for row in range(10)]
+    path = table(id=keys, leak=np.arange(10) / 3, x=0.5, y=["a", "b"] * 5)
+    assert load_dataset(path).identifiers.to_dict("list") == {"id": keys}
+    assert load_dataset(path, drop="id,leak").identifiers.to_dict("list") == {"id": keys}
+    assert load_test_set(path, load_dataset(path)).identifiers.to_dict("list") == {"id": keys}
+
+
+@pytest.mark.filterwarnings("ignore:.*table starts at")
+def test_test_labels_are_matched_to_the_training_classes(tmp_path):
+    (tmp_path / "adult.data").write_text("39, Private, <=50K\n50, State-gov, >50K\n38, Private, <=50K\n")
+    test = tmp_path / "adult.test"
+    test.write_text("|1x3 Cross validator\n25, Private, <=50K.\n44, Private, >50K.\n28, State-gov, >50K.\n")
+    training = load_dataset(tmp_path / "adult.data")
+    assert load_test_set(test, training).y.tolist() == load(test)[1].tolist() == ["<=50K", ">50K", ">50K"]
+    test.write_text("25, Private, <=50k\n44, Private, rich\n28, State-gov, >50K.\n")
+    with pytest.warns(Notice, match="training set lacks.*'rich'"):
+        assert load_test_set(test, training).y.tolist() == ["<=50K", "rich", ">50K"]
+    test.write_text("25, Private, poor\n44, Private, rich\n")
+    with pytest.raises(InputError, match="'poor', 'rich', are none of"):
+        load_test_set(test, training)

@@ -5,9 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from dtbench.data.schema import Column, Kind
+from dtbench import load_model
+from dtbench.data.load import read_for
+from dtbench.data.schema import Column, Kind, Schema
+from dtbench.data.spelling import Reading, Spelling
 from dtbench.errors import InputError
 from dtbench.export.dot import to_dot
 from dtbench.export.explain import explain
@@ -99,6 +103,30 @@ def test_version_1_files_still_give_their_answers(name):
     np.testing.assert_allclose(model.values(np.array(recorded["rows"], float)), recorded[name], rtol=1e-12)
 
 
+@pytest.mark.parametrize("path", sorted((FIXTURES / "release-0.1.0").glob("*.json")), ids=lambda path: path.stem)
+def test_a_model_of_the_first_release_predicts_as_it_did_even_once_saved_again(path, tmp_path):
+    expected = pd.read_csv(path.with_name("predictions.csv"), dtype=str)[path.stem]
+    load_model(path).save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_bytes())["version"] == 2
+    for model in (load_model(path), load_model(tmp_path / "again.json")):
+        rows = read_for(path.with_name("rows.csv"), model.model_.schema)
+        assert list(map(str, model.predict(rows))) == expected.tolist()
+
+
+def test_how_the_training_file_was_read_is_kept_and_checked(path):
+    spellings = {"x": Spelling(",", "%", 0.5), "day": Spelling(date_format="%d/%m/%Y")}
+    reading = Reading(("-999",), ",", ";", "y", ("id", "x", "y"), ("id",), {"True": "TRUE"}, spellings)
+    model = replace(stump(Column("x"), 0.0), schema=Schema((Column("x"), Column("z", empty=True)), True, reading))
+    schema = reloaded(model, path).schema
+    assert schema.reading == reading
+    assert [column.empty for column in schema.columns] == [False, True]
+    for field, value in [("missing", [1]), ("decimal", ";"), ("delimiter", ""), ("spellings", {"x": {"unit": 1}})]:
+        document = document_of(model, path)
+        document["reading"][field] = value
+        with pytest.raises(InputError, match="damaged"):
+            read_signed(document, path)
+
+
 def test_spacing_and_key_order_do_not_matter(path):
     model = random_model("divided", 0)
     path.write_text(json.dumps(document_of(model, path), indent=2, sort_keys=True))
@@ -112,7 +140,7 @@ def test_spacing_and_key_order_do_not_matter(path):
         (lambda text: "", "not a dtbench model file"),
         (lambda text: "[" * 100_000, "not a dtbench model file"),
         (lambda text: "[1]", "not a dtbench model file"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer format 2"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer format 3"),
         (lambda text: text.replace("0.125", "0.126"), "does not match its checksum"),
         (lambda text: text.replace("0.125", "NaN"), "is damaged"),
     ],

@@ -46,6 +46,7 @@ class Contents:
     aside: list[str] = field(default_factory=list)
     decimal: str | None = None  # the mark that the format implies, for numbers such as 1.234 that read both ways
     remarks: list[str] = field(default_factory=list)  # how the file is written, where that is not plain
+    delimiter: str | None = None  # of delimited text
     rows: np.ndarray | None = None  # each row's position among the file's rows of data, if any were left out
     weights: np.ndarray | None = None  # each row's weight, if the file gives any
     order: tuple[str, ...] = ()  # the name of each cell of a row, ignored ones too, if the rows have no header

@@ -15,6 +15,7 @@ import pyarrow.csv
 from dtbench.data.read.contents import Contents, Options, fold, quoted
 from dtbench.data.read.layout import Layout, distinct_names, find_delimiter, find_layout, split_rows
 from dtbench.data.read.numbers import NO_NUMBER, PLAIN_NUMBER, reads_both_ways
+from dtbench.data.read.quoting import has_bare_na, without_bare_na
 from dtbench.data.read.stream import text_lines
 from dtbench.errors import InputError, notify
 
@@ -22,18 +23,26 @@ _TOTAL = re.compile(r"(?:grand )?totals?:?|sum(?:me)?|gesamt|合计|总计", re.
 _DELIMITER_NAMES = {";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _EMPTY_CELLS = ["", "?", "NA", "NaN", "nan", " ", " ?"]  # the commonest; the others take the slower way, as text
 _PLAIN_NUMBER = re.compile(PLAIN_NUMBER)
+_PADDED = re.compile(r"0\d+")
+_RESPELLED_WHOLE = re.compile(r"\+\d+|[-+]?\d+\.0*")
 
 
 def read_delimited(data: bytes, options: Options, *, usually_named: bool = True) -> Contents:
     """Read UTF-8 text in rows and cells."""
-    written_with = delimiter = find_delimiter(data, options.delimiter)
+    written_with = delimiter = find_delimiter(data, options.delimiter or _trained_delimiter(data, options))
+    missing: tuple[str, ...] = ()
+    if has_bare_na(data, delimiter):
+        missing = () if b'"NA"' in data else ("NA",)
+        data = without_bare_na(data, delimiter)
     # Arrow knows neither runs of blanks nor blanks before a quote.
     if delimiter == " " or data.find(f'{delimiter} "'.encode(), 0, data.rfind(b'"') + 1) >= 0:
         data, delimiter = as_csv(row.cells for row in split_rows(data, delimiter)), ","
-    layout = find_layout(data, delimiter, options, usually_named=usually_named)
+    layout = find_layout(data, delimiter, options, usually_named=usually_named and not _trained_bare(options))
     names = distinct_names(layout.names)
     decimal = None if written_with == ";" else "."
     types = _plain_number_types(layout, names, options, decimal)
+    if options.expected and len(names) == 1:
+        data = _with_blank_lines_as_cells(data, layout.lines_above)
     table = parse_rows(data, names, types, delimiter, layout.lines_above)
     rows = _rows_of_data(table, layout.names, options)
     if rows is not None:
@@ -43,7 +52,41 @@ def read_delimited(data: bytes, options: Options, *, usually_named: bool = True)
         if not written and (any(layout.names) or name == names[-1]) and _holds(columns[name], "").all():
             del columns[name]  # a margin, or a separator that ends every line
     remarks = [_DELIMITER_NAMES.get(written_with, repr(written_with))] if written_with != "," else []
-    return Contents(columns, decimal=decimal, remarks=remarks + ([] if any(layout.names) else ["no header"]), rows=rows)
+    contents = Contents(columns, decimal=decimal, remarks=remarks, delimiter=written_with, rows=rows, missing=missing)
+    if not any(layout.names):
+        contents.remarks.append("no header")
+        contents.order = tuple(columns)
+        if not usually_named:
+            columns[contents.order[-1]] = _without_full_stops(columns[contents.order[-1]])
+    return contents
+
+
+def _trained_delimiter(data: bytes, options: Options) -> str | None:
+    """The delimiter of a model's training file, if the first line shows that this file has it too."""
+    if options.trained is None or (delimiter := options.trained.delimiter) in (None, " "):
+        return None
+    cells = next(text_lines(data), "").split(delimiter)
+    names = {fold(cell.strip().strip('"')) for cell in cells}
+    is_alike = names >= set(map(fold, options.expected)) or 1 < len(cells) == len(options.trained.order)
+    return delimiter if is_alike else None
+
+
+def _trained_bare(options: Options) -> bool:
+    """Whether a model's training file had no header."""
+    return bool(options.trained and options.trained.order)
+
+
+def _with_blank_lines_as_cells(data: bytes, lines_above: int) -> bytes:
+    """In a file of one column, a blank line between others is a missing cell, whose row needs its prediction."""
+    lines = data.rstrip().splitlines()
+    return b"\n".join(line or b'""' * (number >= lines_above) for number, line in enumerate(lines)) + b"\n"
+
+
+def _without_full_stops(labels: pa.ChunkedArray) -> pa.ChunkedArray:
+    """C4.5 lets a full stop end each row, and some of UCI's files have it without the .names file that would say so."""
+    if not pa.types.is_string(labels.type) or not pc.all(pc.match_substring_regex(labels, r"[^.]\.\s*$")).as_py():
+        return labels
+    return pc.replace_substring_regex(labels, r"\.\s*$", "")
 
 
 def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
@@ -124,6 +167,9 @@ def _plain_number_types(
         values = {cell for cell in cells if cell.lower() not in NO_NUMBER}
         if not values or not all(map(_PLAIN_NUMBER.fullmatch, values)):
             continue
+        may_be_target = name == names[-1] or fold(name) in options.as_written
+        if any(map(_PADDED.fullmatch, values)) or (may_be_target and any(map(_RESPELLED_WHOLE.fullmatch, values))):
+            continue  # labels and keys such as 007 and +1 are needed as they are written
         if all(value.lstrip("+-").isdigit() for value in values):
             types[name] = pa.int64()
         elif options.decimal != "," and (points_are_safe or not all(map(reads_both_ways, values))):

@@ -16,10 +16,11 @@ NO_NUMBER = frozenset(
 )
 PLAIN_NUMBER = r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
 
-_CURRENCY = "[$€£¥₹]"
+CURRENCY = "[$€£¥₹₩₽₺₪₫฿₱₦₴]"
 _DECORATIONS = (
     (r"\x{2212}", "-"),
-    (rf"^([-+(]?){_CURRENCY} ?| ?{_CURRENCY}$", r"\1"),
+    ("∞", "inf"),
+    (rf"^([-+(]?){CURRENCY} ?| ?{CURRENCY}$", r"\1"),
     (r"^\((.*)\)$|^(.*\d)-$", r"-\1\2"),  # as accountants write negatives
     (r"^\+", ""),
     (r" ?%$", "e-2"),
@@ -35,7 +36,7 @@ def undecorated(text: pa.Array) -> pa.Array:
     """Without currency signs, and with percentages, full-width digits and all forms of minus spelled plainly."""
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.utf8_normalize(text, "NFKC")
-    if pc.any(pc.match_substring_regex(text, rf"[(+%\x{{2212}}]|{_CURRENCY}|-$")).as_py():
+    if pc.any(pc.match_substring_regex(text, rf"[(+%∞\x{{2212}}]|{CURRENCY}|-$")).as_py():
         for pattern, replacement in _DECORATIONS:
             text = pc.replace_substring_regex(text, pattern, replacement)
     return text

@@ -13,19 +13,28 @@ import pyarrow.compute as pc
 from dtbench.data.limits import MAX_CATEGORIES
 from dtbench.data.read import numbers
 from dtbench.data.read.contents import Options, listed, quoted, tidy
-from dtbench.data.read.dates import parse_dates
+from dtbench.data.read.dates import Dates, parse_dates
+from dtbench.data.read.markers import marker_texts, without_markers
+from dtbench.data.read.units import is_currency, split_units, unit_key, units_of
 from dtbench.data.schema import Column, Kind
+from dtbench.data.spelling import PERCENT, Spelling
 from dtbench.errors import InputError, notify
 
 _NO_NUMBER = pa.array(sorted(numbers.NO_NUMBER))
+_DATE_START = r"^\d+[-/.]\d+[-/.]\d"
 _MOST_CODES = 10  # a column of no more whole numbers than this may be codes, of which a word is just another
 
 
 class TextColumn:
-    """Each distinct cell is examined once."""
+    """Each distinct cell is examined once. `column` is the kind that a model, or the file's header, says it has."""
 
-    def __init__(self, name: str, cells: pa.ChunkedArray, options: Options) -> None:
-        self.name, self.options = name, options
+    def __init__(self, name: str, cells: pa.ChunkedArray, options: Options, column: Column | None = None) -> None:
+        self.name = name
+        self.options = options
+        self.column = column
+        self.spelling: Spelling | None = None  # what reading it as numbers or dates has settled
+        self._trained = options.trained.of(name) if options.trained else Spelling()
+        self._markers = marker_texts(options.missing)
         self._cells = cells.cast(pa.large_string())
         encoded = self._cells.dictionary_encode(null_encoding="encode").combine_chunks()
         self._distinct = encoded.dictionary
@@ -34,14 +43,18 @@ class TextColumn:
         self.written = pc.utf8_trim(pc.utf8_trim_whitespace(encoded.dictionary), "\0")
         if not pc.all(pc.string_is_ascii(self.written)).as_py():
             self.written = pa.array([cell and tidy(cell) for cell in self.written.to_pylist()], pa.large_string())
-        self.values = _without(self.written, pc.is_in(self.written, pa.array(["", "?", *options.missing])))
+        self.values = _without(self.written, pc.is_in(self.written, pa.array(["", "?", *self._markers])))
         # Words such as NA are missing cells, unless the column turns out to hold categories.
         self.known = _without(self.values, pc.is_in(pc.ascii_lower(self.values), _NO_NUMBER))
         self.is_known = _mask(self.known.is_valid())
 
     @cached_property
+    def _amounts_and_words(self) -> tuple[pa.Array, pa.Array | None]:
+        return split_units(self.known, self.counts, self.column is not None and self.column.is_numeric)
+
+    @cached_property
     def _bare(self) -> pa.Array:
-        return numbers.undecorated(self.known)
+        return numbers.undecorated(self._amounts_and_words[0])
 
     @cached_property
     def _is_number(self) -> dict[str, np.ndarray]:
@@ -54,18 +67,22 @@ class TextColumn:
             return None
         return "." if point > comma else ","
 
+    @cached_property
+    def _truths(self) -> pa.Array | None:
+        truths = pc.index_in(pc.ascii_lower(self.known), pa.array(["false", "true"]))
+        return truths.cast(pa.bool_()) if truths.null_count == self.known.null_count else None
+
     def inferred(self, decimal: str | None) -> pd.Series:
         """The column as the kind that it appears to be. `decimal` is the mark that the rest of the file uses."""
         if not self.is_known.any():
             return self.as_text() if self.values.null_count < len(self.values) else self.as_numbers(decimal)
-        truth = pc.index_in(pc.ascii_lower(self.known), pa.array(["false", "true"]))
-        if truth.null_count == self.known.null_count:
-            values = truth.cast(pa.bool_()).take(self.codes)
+        if self._truths is not None:
+            values = self._truths.take(self.codes)
             return values.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get if values.null_count else None)
         is_number = self._is_number["."] | self._is_number[","]
         if self._is_meant_as("numbers", is_number, codes=self._are_codes(is_number)):
             return self.as_numbers(decimal)
-        if self._dates is not None and self._is_meant_as("dates", self._dates.notna().to_numpy()):
+        if self._dates is not None and self._is_meant_as("dates", self._dates.values.notna().to_numpy()):
             return self.as_dates()
         self._note_lookalikes()
         return self.as_text()
@@ -74,14 +91,29 @@ class TextColumn:
         """The column as the kind that a model, or the file's own header, says it is."""
         if column.kind is Kind.DATE:
             return self.as_dates()
-        return self.as_levels(column.levels) if column.is_categorical else self.as_numbers(decimal)
+        return self.as_levels(column.levels, column.ordered) if column.is_categorical else self.as_numbers(decimal)
 
     def as_text(self) -> pd.Series:
         cells = self._cells if self.values.equals(self._distinct) else self.values.take(self.codes)
         return cells.to_pandas().astype("str")
 
+    def as_labels(self) -> pd.Series:
+        """Classes as they are written: as text, unless they are truth values or whole numbers that print alike."""
+        if self._truths is not None or self.all_match(r"0|-?[1-9]\d{0,17}"):
+            return self.inferred(".")
+        fits = self._is_number["."] | self._is_number[","] | _mask(pc.match_substring_regex(self.known, _DATE_START))
+        labels = self.known if (fits == self.is_known).all() else self.values
+        return labels.take(self.codes).to_pandas().astype("str")
+
+    def all_match(self, pattern: str) -> bool:
+        """Whether every cell with a value is written so."""
+        return bool(pc.all(pc.match_substring_regex(self.known, f"^(?:{pattern})$")).as_py())
+
     def as_numbers(self, decimal: str | None) -> pd.Series:
-        certain = self.options.decimal or self.evident_decimal()
+        """`decimal` is the mark to take where the cells do not show one."""
+        certain = (
+            self.options.decimal or self.evident_decimal() or (decimal if decimal == self._trained.decimal else None)
+        )
         mark = certain or decimal
         self._refuse_strays("numbers", self._is_number[mark or "."])
         if mark is None and (marked := _mask(pc.match_substring_regex(self._bare, "[.,]"))).any():
@@ -94,33 +126,66 @@ class TextColumn:
                 f"in column {quoted(self.name)}, the mark in {self._first(marked)} is taken to set off thousands; "
                 "--decimal says otherwise"
             )
-        return numbers.numbers_series(numbers.parse_plain(numbers.respelled(self._bare, mark or ".")).take(self.codes))
+        parsed = numbers.parse_plain(numbers.respelled(self._bare, mark or "."))
+        distinct = without_markers(numbers.numbers_series(parsed), self.options.missing)
+        values = distinct.to_numpy(np.float64, na_value=np.nan)
+        unit = self._unit(values)
+        largest = float(np.abs(values[np.isfinite(values)]).max(initial=0)) if unit == PERCENT else None
+        self.spelling = Spelling(mark, unit, largest)
+        return pd.Series(distinct.array.take(self.codes), dtype=distinct.dtype, copy=False)
+
+    def _unit(self, values: np.ndarray) -> str:
+        """The one unit of the column's numbers. Zero needs none, and a currency or trained unit may be left off."""
+        units = units_of(self.known, self._amounts_and_words[1])
+        if units is None:
+            return ""
+        has_value = ~np.isnan(values)
+        written = pd.unique(units[has_value & (units != "")])
+        if not len(written):
+            return ""
+        unit = written[0]
+        has_unit = np.isin(units, [each for each in written if unit_key(each) == unit_key(unit)])
+        is_understood = is_currency(unit) or (unit != PERCENT and unit == self._trained.unit)
+        may_be_bare = (values == 0) | np.isinf(values) | is_understood
+        others = has_value & ~has_unit & ~(may_be_bare & (units == ""))
+        if others.any():
+            way = "" if self.options.expected else ", or name the column with --categorical"
+            raise InputError(
+                f"column {quoted(self.name)} mixes units, as in {self._first(has_unit)} and {self._first(others)}: "
+                f"use one throughout{way}"
+            )
+        return str(unit)
 
     @cached_property
-    def _dates(self) -> pd.Series | None:
-        return parse_dates(self.known.to_pandas().astype("str"), self.options.date_format, self.name)
+    def _dates(self) -> Dates | None:
+        return parse_dates(
+            self.known.to_pandas().astype("str"), self.name, self.options.date_format, self._trained.date_format
+        )
 
     def as_dates(self) -> pd.Series:
-        dates = np.full(len(self.known), "NaT", "M8[us]") if self._dates is None else self._dates.to_numpy()
+        dates = np.full(len(self.known), "NaT", "M8[us]") if self._dates is None else self._dates.values.to_numpy()
         self._refuse_strays("dates", ~np.isnat(dates))
-        return pd.Series(dates[self.codes], copy=False)
+        self.spelling = Spelling(date_format=self._dates and self._dates.format)
+        return without_markers(pd.Series(dates[self.codes], copy=False), self.options.missing)
 
-    def as_levels(self, levels: Sequence[Any]) -> pd.Series:
+    def as_levels(self, levels: Sequence[Any], ordered: bool = False) -> pd.Series:
         """A Categorical of `levels`, followed by whatever other values occur."""
         meanings = [_meaning(str(level)) for level in levels]
         uses = Counter(meanings)
         by_meaning = {meaning: code for code, meaning in enumerate(meanings) if uses[meaning] == 1}
         by_text = {tidy(str(level)): code for code, level in enumerate(levels)}
         categories, codes = list(levels), []
-        for written, value in zip(self.written.to_pylist(), self.values.to_pylist(), strict=True):
-            code = by_text.get(written) if written and written not in self.options.missing else None
+        # Among levels that are numbers or truth values, NA is missing, as it was in training.
+        values = self.known if levels and not any(isinstance(level, str) for level in levels) else self.values
+        for written, value in zip(self.written.to_pylist(), values.to_pylist(), strict=True):
+            code = by_text.get(written) if written and written not in self._markers else None
             if code is None and value is not None:
                 code = by_meaning.get(_meaning(value))
                 if code is None:
                     code = by_text[value] = len(categories)
                     categories.append(value)
             codes.append(-1 if code is None else code)
-        return pd.Series(pd.Categorical.from_codes(np.array(codes, int)[self.codes], categories))
+        return pd.Series(pd.Categorical.from_codes(np.array(codes, int)[self.codes], categories, ordered))
 
     def _are_codes(self, is_number: np.ndarray) -> bool:
         """Whether the numbers here are few, whole and recurring."""

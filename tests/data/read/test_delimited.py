@@ -166,7 +166,8 @@ def test_the_description_says_how_the_file_was_understood(saved):
     dataset = load_dataset(saved(RESAVED["decimal commas"] + "Köln;;;;;\n", "loans.csv"), drop="age")
     assert dataset.description == (
         "loans (semicolons, decimal commas): 4 rows; 4 columns (1 numeric, 2 categorical, 1 date); "
-        "target 'grade' (classification, 2 classes); left out 'age' and 1 row without a target"
+        "target 'grade' (classification, 2 classes); left out 'age' and 1 row without a target; "
+        "the target is a guess (--target names another)"
     )
 
 

@@ -155,3 +155,70 @@ def test_models_without_names_take_columns_by_position(saved):
 def test_a_bundled_or_generated_set_can_be_scored(name):
     table = encode(load(name)[0])
     assert_array_equal(conform(read_for(name, table.schema), table.schema), table.matrix)
+
+
+@pytest.mark.parametrize("marker", [-999, "-999.0"])
+@pytest.mark.parametrize("written", ["-999", "-999.0", "-999.0000", "-9.99e2", " -999.00"])
+def test_a_numeric_marker_is_missing_however_it_is_written(column, marker, written):
+    assert_array_equal(column(["1.5", written, "3"], missing=marker), [1.5, np.nan, 3])
+
+
+def test_a_marker_is_missing_in_columns_of_every_kind(column, tmp_path):
+    assert_array_equal(column(["1,5", "-999,0"], ";", missing=-999), [1.5, np.nan])
+    assert_array_equal(column(["5%", "-999.0"], missing=-999), [0.05, np.nan])
+    assert column(["red", "-999.0"], missing=-999).isna().tolist() == [False, True]
+    assert column(["31/01/2024", "01/01/1900"], missing="1900-01-01").isna().tolist() == [False, True]
+    typed = {"x": np.float32([1, -999.9]), "c": pd.Categorical(["u", "gap"]), "n": [2**53 + 1, -1], "y": ["a", "b"]}
+    pd.DataFrame(typed).to_parquet(tmp_path / "typed.parquet")
+    X = load(tmp_path / "typed.parquet", missing=[-999.9, "gap", -1])[0]
+    assert X.iloc[1].isna().all()
+    assert int(X.n[0]) == 2**53 + 1
+
+
+@pytest.mark.parametrize("written", ["inf", "Inf", "INF", "+inf", "Infinity", "∞"])
+def test_infinity_is_a_number(column, written):
+    assert column(["0.5", written, "-" + written.lstrip("+")]).tolist() == [0.5, np.inf, -np.inf]
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t", " "])
+def test_a_bare_na_is_missing_where_text_is_quoted(saved, delimiter):
+    text = '"land","x","y"\n"NA",1,"a"\nNA,NA,"b"\n"x,NA,z",3,NA\n"FR",4,"a"\n"u,NA,v",5,"b"\n'
+    with pytest.warns(Notice, match="left out 1 row"):
+        X, y = load(saved(text.replace(",", delimiter)))
+    assert X.land.fillna("gap").tolist() == ["NA", "gap", "FR", f"u{delimiter}NA{delimiter}v"]
+    assert y.tolist() == ["a", "b", "a", "b"]
+
+
+def test_a_bare_na_is_a_level_where_only_some_text_needs_quotes(saved):
+    assert load(saved('land,y\nNA,1\n"Korea, South",0\nNA,0\n'))[0].land.tolist() == ["NA", "Korea, South", "NA"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["39.1 mm", "40mm", "NA", "0"], [39.1, 40, np.nan, 0]),
+        (["1 year", "2 years", "1,200.5 Years"], [1, 2, 1200.5]),
+        (["-3.5°C", "12 ℃"], [-3.5, 12]),
+        (["EUR 12.50", "3 EUR"], [12.5, 3]),
+        (["1e3 m²", "12.5\N{NO-BREAK SPACE}m²"], [1000, 12.5]),
+        (["$12", "3"], [12, 3]),
+    ],
+)
+def test_numbers_with_one_unit(column, cells, expected):
+    assert_array_equal(column(cells), expected)
+
+
+@pytest.mark.parametrize(
+    "cells", [["39.1 mm", "4.1 cm"], ["39.1 mm", "38 mm", "4.1"], ["$3", "€4"], ["83.7%", "83.7"], ["1.5M", "900K"]]
+)
+def test_mixed_units_are_refused(column, cells):
+    with pytest.raises(InputError, match=r"column 'x' mixes units.*--categorical"):
+        column(cells)
+    assert column(cells, categorical="x").tolist() == cells
+
+
+@pytest.mark.parametrize(
+    "cells", [["1st", "2nd", "3rd"], ["2WD", "4WD"], ["12A", "14C"], ["12 Elm", "3 Oak"], ["6 months", "1 year"] * 2]
+)
+def test_codes_that_start_with_digits_are_categories(column, cells):
+    assert column(cells).tolist() == cells
