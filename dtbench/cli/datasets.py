@@ -10,7 +10,7 @@ from dtbench.files import printable
 
 _OTHER_SOURCES = """
 Also DATA:
-  a file          CSV, TSV, .data, .names, ARFF, Parquet or Excel; - is standard input
+  a file          CSV, Excel, Parquet, ARFF, .names, KEEL, LIBSVM or Orange; - is standard input
   openml:31       a set from openml.org, by number or name
   noisy           generated; settings as in noisy:rows=100000:classes=2:columns=28:seed=0
   agrawal         generated; settings as in agrawal:rows=100000:function=2:seed=0

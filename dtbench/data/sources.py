@@ -61,7 +61,7 @@ def _read(source: Source, options: Options, task: str | None) -> tuple[str, Cont
     if isinstance(source, str) and text.startswith("openml:"):
         from dtbench.data.read.openml import read_openml
 
-        return text, read_openml(text.removeprefix("openml:"))
+        return text, read_openml(text.removeprefix("openml:"), options)
     path = Path(text).expanduser() if text.startswith("~/") else Path(text)
     if text == "-":
         return "stdin", read_file(path, options)

@@ -4,10 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from dtbench.data import bundled
+from dtbench.data.read import libsvm
 from dtbench.data.read.arff import is_arff, read_arff
+from dtbench.data.read.cases import read_cases
 from dtbench.data.read.contents import Contents, Options
 from dtbench.data.read.delimited import read_delimited
-from dtbench.data.read.names import parse_names, read_declared
+from dtbench.data.read.names import parse_names
+from dtbench.data.read.orange import read_orange
 from dtbench.data.read.stream import PACKED_SUFFIXES, read_bytes, to_utf8
 from dtbench.data.schema import Column, Kind
 from dtbench.errors import InputError, notify
@@ -28,6 +31,7 @@ def read_bundled(name: str) -> Contents:
 
 
 def read_file(path: Path, options: Options) -> Contents:
+    """Read a file or folder in the format that its content shows, or failing that its suffix."""
     suffix = unpacked_name(path).suffix.lower()
     if suffix == ".names":
         rows = _beside(path, ".data")
@@ -43,16 +47,24 @@ def read_file(path: Path, options: Options) -> Contents:
         from dtbench.data.read.workbook import read_workbook
 
         return read_workbook(data, options)
-    data = to_utf8(data, options.encoding)
+    return _read_text(to_utf8(data, options.encoding), path, options)
+
+
+def _read_text(data: bytes, path: Path, options: Options) -> Contents:
+    suffix = unpacked_name(path).suffix.lower()
     if suffix == ".arff" or is_arff(data):
-        return read_arff(data)
+        return read_arff(data, options)
+    if options.delimiter is None and (suffix in libsvm.SUFFIXES or libsvm.is_libsvm(data)):
+        return libsvm.read_libsvm(data, options)
     if data[:100].lstrip().lower().startswith((b'{"', b'[{"', b"{\n", b"[\n", b"<?xml", b"<!doctype", b"<html")):
         raise InputError("it holds JSON, XML or a web page, not a table: save it as CSV")
-    if suffix in _ROW_SUFFIXES and options.header is None and (names := _beside(path, ".names")):
+    if suffix in _ROW_SUFFIXES and (names := _beside(path, ".names")):
         if declarations := parse_names(to_utf8(read_bytes(names), options.encoding)):
-            return read_declared(data, declarations)
+            return read_cases(data, declarations, options)
         notify(f"{names.name!r} is not in C4.5's format, so the columns' kinds are told from their cells")
-    if suffix == ".tsv" and options.delimiter is None and b"\t" in data[:4096]:
+    if contents := read_orange(data, options, is_tab_file=suffix == ".tab"):
+        return contents
+    if suffix in (".tsv", ".tab") and options.delimiter is None and b"\t" in data[:4096]:
         options = replace(options, delimiter="\t")
     numbered = options.expected[:1] == ("column1",)
     return read_delimited(data, options, usually_named=suffix not in _ROW_SUFFIXES and not numbered)

@@ -30,24 +30,37 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 def read_bytes(path: Path) -> bytes:
     """The unpacked content of a file, or of standard input for "-"."""
     data = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
-    unpack: Any = {".zip": _only_member, ".bz2": bz2.open}.get(path.suffix.lower())
+    return unpacked(data, path.suffix.lower())
+
+
+def unpacked(data: bytes, suffix: str = "") -> bytes:
+    """The content of a packed file; any other bytes as they are."""
+    unpack: Any = {".zip": _only_member, ".bz2": bz2.open}.get(suffix)
     unpack = unpack or next((opener for magic, opener in _UNPACKERS.items() if data.startswith(magic)), None)
     if unpack is None:
         return data
-    limit, unpacked = largest_unpacked_size(), io.BytesIO()
+    limit = largest_unpacked_size()
+    content = io.BytesIO()
     try:
         with unpack(io.BytesIO(data)) as stream:
             while block := stream.read(1 << 24):
-                unpacked.write(block)
-                if unpacked.tell() > limit:
+                content.write(block)
+                if content.tell() > limit:
                     raise InputError(f"it unpacks to over {limit // 10**6:,} MB, a quarter of this machine's memory")
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise InputError(f"it cannot be unpacked: {error}") from None
-    return unpacked.getvalue()
+    return content.getvalue()
 
 
 def largest_unpacked_size() -> int:
+    """The most bytes that a file may stand for."""
     return psutil.virtual_memory().total // 4
+
+
+def check_table_size(n_rows: int, n_columns: int) -> None:
+    """A small sparse file can stand for a vast table, which is held dense and copied once."""
+    if 16 * n_rows * n_columns > largest_unpacked_size():
+        raise InputError(f"{n_rows:,} rows of {n_columns:,} columns do not fit in this machine's memory")
 
 
 def _only_member(packed: io.BytesIO) -> Any:

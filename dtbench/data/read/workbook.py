@@ -7,6 +7,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from dtbench.data.read.contents import Contents, Options, find_name, listed, quoted
 from dtbench.data.read.delimited import as_csv, read_delimited
+from dtbench.data.read.orange import read_orange
 from dtbench.errors import InputError, notify
 
 
@@ -25,7 +26,7 @@ def read_workbook(data: bytes, options: Options) -> Contents:
         for row in rows[top + 1 : bottom + 1] if left == right else ():  # one value, shown once for several rows
             row[left : left + 1] = rows[top][left : left + 1]
     text = as_csv([_text(cell, options.decimal) for cell in row] for row in rows)
-    contents = read_delimited(text, replace(options, delimiter=","))
+    contents = read_orange(text, options) or read_delimited(text, replace(options, delimiter=","))
     contents.remarks.append(f"sheet {quoted(name)}")
     return contents
 

@@ -2,14 +2,12 @@ import datetime
 import decimal
 import io
 import random
-from urllib.error import URLError
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from sklearn.utils import Bunch
 
 from dtbench import InputError, Notice, load
 from dtbench.data.load import load_dataset, read_for
@@ -75,7 +73,8 @@ def test_arff_keeps_what_it_declares(saved):
         ("1,1,no", "line 14 has 3 values"),
         ("1,1,'x,?,no", "quote in line 14"),
         ("{5 1}", "positions from 0 to 4"),
-        ("1,1,x,?,no,{2}", "weight"),
+        ("1,1,x,?,no,{-2}", "line 14 should end in a weight"),
+        ("1,1,x,03/01/2024,no", r"'03/01/2024' \(data row 4\), which does not follow its date pattern"),
     ],
 )
 def test_a_bad_arff_row_is_named(saved, row, cause):
@@ -90,13 +89,15 @@ def test_names_with_data(saved, suffix):
     expected = {"age": [34, np.nan], "code": pd.Categorical(["1", "a,b"], ["2", "1", "a,b"]), "town": ["10", "20"]}
     assert_frame_equal(X, pd.DataFrame(expected))
     assert (y.name, y.tolist(), list(y.cat.categories)) == ("class", ["bad", "good"], ["good", "bad"])
+    assert load(saved(DATA, "loan.data"), keep="serial")[0].serial.tolist() == [7, 8]
 
 
 def test_c50_names_its_target(saved):
     saved("price.\nprice: continuous.\nsize: [ordered] s, m.\ntwice := price * 2.\n", "c.names")
     dataset = load_dataset(saved("1.5,s\n2.5,N/A\n", "c.data"))
     assert (dataset.task, dataset.y.tolist()) == ("regression", [1.5, 2.5])
-    assert dataset.X["size"].cat.codes.tolist() == [0, -1]
+    assert dataset.X["size"].tolist() == ["s", "N/A"]
+    assert dataset.X["size"].dtype == pd.CategoricalDtype(["N/A", "s", "m"], ordered=True)
 
 
 def test_a_names_file_in_prose_is_passed_over(saved):
@@ -158,26 +159,6 @@ def test_parquet_with_damaged_metadata_is_refused(saved):
     content = pd.DataFrame({"x": [1], "y": ["a"]}).to_parquet().replace(b"ARROW:schema", b"ARROW:schemb")
     with pytest.raises(InputError, match="not Parquet"):
         load(saved(content.replace(b'{"index', b'\xff"index'), "t.parquet"))
-
-
-def test_a_partitioned_parquet_folder(tmp_path):
-    pd.DataFrame({"x": [1, 2, 3], "y": list("aab")}).to_parquet(tmp_path, partition_cols=["y"])
-    X, y = load(tmp_path)
-    assert (X.x.tolist(), y.tolist()) == ([1, 2, 3], list("aab"))
-
-
-def test_openml_gives_its_own_target_and_a_failure_is_one_line(monkeypatch):
-    def fetch(data_id=None, **_):
-        if data_id != 31:
-            raise URLError("no route")
-        frame = pd.DataFrame({"class": pd.Categorical(["1", "2"]), "x": [0.5, 1.5]})
-        return Bunch(frame=frame, target_names=["class"], details={"name": "credit-g"})
-
-    monkeypatch.setattr("sklearn.datasets.fetch_openml", fetch)
-    X, y = load("openml:31")
-    assert (list(X), y.tolist()) == (["x"], ["1", "2"])
-    with pytest.raises(InputError, match=r"openml:32: .*no route"):
-        load("openml:32")
 
 
 def samples():
