@@ -17,7 +17,9 @@ from dtbench.data.table import Table
 _LEAST_SHARE = 0.2  # of all rows, that must be copies
 _LEAST_SHARE_OF_CLASS = 0.8  # ... or of one class's, since oversampling copies the rare classes alone
 _FEWEST_ORIGINALS = 5  # in such a class
-_COMMON_CASE = 0.1  # equal rows that fill this share of a table are one kind of case, such as "never bought"
+_COMMON_CASE = 0.1  # the least share of a table that one kind of case, such as "never bought", fills
+_FEW = 20  # distinct rows or values, which are then all that there are
+_SATURATED = 10  # rows for each distinct one, past which a table of few values is taken to have shown them all
 _N_BLOCKS = 4  # a near miss differs within one such run of the columns, or in the target
 _PLAUSIBLE = 0.03  # chance explains a row's copies if it would make this share of them
 _CHUNK_CELLS = 1 << 16  # hashed at a time, so that the temporaries stay in cache
@@ -38,8 +40,11 @@ def find_copies(table: Table, truth: np.ndarray, strata: np.ndarray) -> np.ndarr
         if not _are_many(n_equal > 1, n_equal, strata):
             return None  # most tables leave here, after one block
 
-    is_repeated = (n_equal > 1) & (n_equal < _COMMON_CASE * n_rows)
-    by_chance = _expected_copies(table, blocks, hashes, n_equal)
+    filled = table.by_columns(_filled_shares, dict.fromkeys(range(n_columns)))
+    if min(filled.values()) == 1 and n_rows > _SATURATED * (1 / n_equal).sum():
+        return None
+    is_repeated = (n_equal > 1) & ~_is_common_case(n_equal, strata)
+    by_chance = _expected_copies(hashes, [1.0, *(np.prod([filled[i] for i in block]) for block in blocks)], n_equal)
     is_copy = is_repeated & (by_chance < _PLAUSIBLE * n_equal)
     # Among rows that repeat by chance, some lack a near miss, also by chance. Such rows are a minority.
     is_mostly_copied = 2 * np.bincount(strata, is_copy) > np.bincount(strata, is_repeated)
@@ -59,16 +64,20 @@ def _are_many(is_copy: np.ndarray, n_equal: np.ndarray, strata: np.ndarray) -> b
     return bool(is_copy.mean() >= _LEAST_SHARE or (is_oversampled & (n_originals >= _FEWEST_ORIGINALS)).any())
 
 
-def _expected_copies(
-    table: Table, blocks: list[np.ndarray], hashes: list[np.ndarray], n_equal: np.ndarray
-) -> np.ndarray:
+def _is_common_case(n_equal: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Whether each row is of a kind that new rows will be of too: the whole of its class, or a large and lone heap."""
+    is_whole_class = n_equal == np.bincount(strata)[strata]
+    is_lone = 2 * n_equal > np.bincount(strata, n_equal > 1)[strata]
+    has_few_kinds = (1 / n_equal).sum() < _FEW
+    return is_whole_class | ((n_equal >= _COMMON_CASE * len(n_equal)) & (is_lone | has_few_kinds))
+
+
+def _expected_copies(hashes: list[np.ndarray], filled_by_block: list[Any], n_equal: np.ndarray) -> np.ndarray:
     """For each row, how many equal rows chance would make, by the block of columns that makes the most.
 
     Of the rows that agree with it outside a block, chance lets a share agree inside too: the share that the row's
     values in that block have in the whole table.
     """
-    filled = table.by_columns(_filled_shares, dict.fromkeys(range(table.shape[1])))
-    filled_by_block = [1.0, *(np.prod([filled[column] for column in block]) for block in blocks)]
     n_rows = len(n_equal)
     expected = np.zeros(n_rows)
     for inside, filled_share in zip(hashes, filled_by_block, strict=True):
@@ -86,7 +95,7 @@ def _filled_shares(table: Table, columns: Iterable[int]) -> dict[int, float]:
     for column in columns:
         cells = table.matrix[:, column]
         gaps = np.diff(np.unique(cells[np.isfinite(cells)]))
-        shares[column] = gaps.min() / np.median(gaps) if len(gaps) else 1.0
+        shares[column] = gaps.min() / np.median(gaps) if len(gaps) >= _FEW else 1.0
     return shares
 
 

@@ -190,7 +190,7 @@ def _judged(scores: _Scores, chosen: dict[int, int], untuned: int) -> dict[str, 
         "tuned": pd.Series(own).mean(),
         "untuned": pd.Series(plain).mean(),
         "significant": bool(test.p < LEVEL),
-        "guess": against_guessing(problem, folds, {"tuned": own}, scores.metric),
+        "guess": against_guessing(problem, folds, {"tuned": own, "untuned": plain}, scores.metric),
     }
 
 

@@ -46,7 +46,7 @@ class Tuning(Document):
         metric = METRICS[self.metric]
         about = self._about
         sentences = []
-        if is_no_better(about["tuned"], about["guess"], metric):
+        if all(is_no_better(about[which], about["guess"], metric) for which in ("tuned", "untuned")):
             sentences += nothing_beats_guessing(dataset, about, about["tuned"], f"tuned {learner}")
             if not metric.regression and self.metric != "auc":
                 sentences.append("Tuning by AUC (--metric auc) may still find a model that ranks the rows well.")

@@ -66,6 +66,8 @@ def test_tables_of_few_values_keep_their_folds(name):
 def test_a_lookup_table_and_a_common_case_are_not_copies():
     shop = RANDOM.integers(0, 60, 1000)
     assert not has_copies(pd.DataFrame({"shop": shop.astype(str)}), shop % 2)
+    kinds = RANDOM.integers(0, 4, (40, 8))
+    assert not has_copies(kinds[shop % 40], shop % 2)
     assert not has_copies(np.vstack([NOISE, np.zeros((50, 5))]), np.append(CLASSES, [0] * 50))
 
 
@@ -74,3 +76,10 @@ def test_copies_are_found_among_text_and_gaps_and_in_one_rare_class():
     assert has_copies(pd.concat([X, X]), pd.concat([y, y]))
     rows = np.append(np.arange(1000), np.arange(20).repeat(3))
     assert has_copies(RANDOM.normal(size=(1000, 4))[rows], rows < 20)
+
+
+def test_a_few_rows_oversampled_to_balance_are_copies_but_a_class_of_one_kind_is_not():
+    rows = np.append(np.arange(97), np.arange(97, 100).repeat(32))
+    assert has_copies(NOISE.iloc[rows], rows >= 97)
+    rows = np.arange(30).repeat(10)
+    assert not has_copies(NOISE.iloc[rows], rows)

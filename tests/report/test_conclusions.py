@@ -93,3 +93,9 @@ def test_over_many_sets_only_those_level_with_the_best_compete_on_cost():
     overall = conclusion_with(results, fit_seconds=[2.0, 3.0, 0.1, 0.2] * 2).splitlines()[-1]
     assert "could be chance" in overall
     assert "c45 typically fits fastest (2 s), and c45 has the fewest leaves" in overall
+
+
+def test_a_poor_grid_is_not_blamed_on_the_data():
+    conclusion = dtbench.tune("cart", "iris", {"min_samples_split": [500, 1000]}).conclusion
+    assert "nothing beats" not in conclusion
+    assert "That difference is significant" in conclusion
