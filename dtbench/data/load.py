@@ -282,6 +282,7 @@ def _reading(contents: Contents, options: Options, target: str, keys: list[str],
         identifiers=tuple(keys),
         labels=labels,
         spellings=contents.spellings,
+        encoding=options.encoding,
     )
 
 

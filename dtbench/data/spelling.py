@@ -35,6 +35,7 @@ class Reading:
     identifiers: tuple[str, ...] = ()  # the columns that were left out as such
     labels: Mapping[str, str] = field(default_factory=dict)  # classes written otherwise than they print, as TRUE is
     spellings: Mapping[str, Spelling] = field(default_factory=dict)  # only the columns that are not plain
+    encoding: str | None = None  # as the user gave it
 
     def of(self, name: str) -> Spelling:
         """The spelling of one column."""

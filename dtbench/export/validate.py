@@ -64,7 +64,7 @@ def _check_schema(schema: Schema) -> None:
 
 def _check_reading(reading: Reading) -> None:
     texts = [*reading.missing, *reading.order, *reading.identifiers, *reading.labels.values()]
-    optional_texts = [reading.target]
+    optional_texts = [reading.target, reading.encoding]
     marks = [reading.decimal]
     for spelling in reading.spellings.values():
         texts.append(spelling.unit)

@@ -157,3 +157,28 @@ def test_the_file_behind_standard_input_is_not_overwritten():
         command = [sys.executable, "-m", "dtbench", "predict", "model.json", "-", "--out", "train.csv"]
         result = subprocess.run(command, stdin=rows, capture_output=True, text=True, check=False)
     assert (result.returncode, "overwrite" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-8"])
+def test_the_encoding_of_training_stands_for_any_but_unicode(encoding):
+    Path("train.csv").write_text("город,y\n" + "Москва,a\nКиев,b\n" * 3, encoding="cp1251")
+    run("fit", "train.csv", "--encoding", "cp1251", "--out", "model.json")
+    Path("new.csv").write_text("город\nКиев\nМосква\n", encoding=encoding)
+    assert run("predict", "model.json", "new.csv").stdout == "prediction\nb\na\n"
+
+
+def test_new_cases_need_no_names_file():
+    write("train.names", "a, b.", "ref: label.", "code: 01, 1, N/A.", "size: continuous.")
+    write("train.data", *["k1,01,5,a.", "k2,1,5,b.", "k3,N/A,5,a."] * 3)
+    run("fit", "train.data", "--learner", "cart", "--out", "model.json")
+    write("new.cases", "n1,1,5,?", "n2,01,N/A,?", "n3,N/A,5,?")
+    assert run("predict", "model.json", "new.cases").stdout == "prediction,ref\nb,n1\na,n2\na,n3\n"
+
+
+def test_weights_in_the_file_are_used_or_named():
+    write("train.arff", "@relation r", "@attribute x real", "@attribute y {a,b}", "@data", "1,a", "1,a", "1,b,{5}")
+    run("fit", "train.arff", "--out", "model.json")
+    assert run("predict", "model.json", "train.arff").stdout == "prediction\nb\nb\nb\n"
+    assert dtbench.load_dataset("train.arff").weights.tolist() == [1, 1, 5]
+    with pytest.warns(dtbench.Notice, match="sample_weight"):
+        dtbench.load("train.arff")

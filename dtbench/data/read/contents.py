@@ -55,7 +55,8 @@ class Contents:
 
 
 def tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text).strip()
+    """Text with its accents composed, plain spaces for no-break ones, and no blanks around it."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def fold(name: str) -> str:

@@ -17,6 +17,7 @@ from dtbench.data.read.layout import Layout, distinct_names, find_delimiter, fin
 from dtbench.data.read.numbers import NO_NUMBER, PLAIN_NUMBER, reads_both_ways
 from dtbench.data.read.quoting import has_bare_na, without_bare_na
 from dtbench.data.read.stream import text_lines
+from dtbench.data.read.units import names_a_unit
 from dtbench.errors import InputError, notify
 
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum(?:me)?|gesamt|合计|总计", re.IGNORECASE)
@@ -44,7 +45,7 @@ def read_delimited(data: bytes, options: Options, *, usually_named: bool = True)
     if options.expected and len(names) == 1:
         data = _with_blank_lines_as_cells(data, layout.lines_above)
     table = parse_rows(data, names, types, delimiter, layout.lines_above)
-    rows = _rows_of_data(table, layout.names, options)
+    rows = _rows_of_data(table, layout, options)
     if rows is not None:
         table = table.take(rows)
     columns = dict(zip(names, table.columns, strict=True))
@@ -192,9 +193,12 @@ def _rows_that_are(table: pa.Table, cells: list[str]) -> np.ndarray:
     return alike
 
 
-def _rows_of_data(table: pa.Table, names: list[str], options: Options) -> np.ndarray | None:
-    """The positions of all rows but repeats of the header, bare separators and closing totals; None if that is all."""
-    is_header = _repeats_of_header(table, names)
+def _rows_of_data(table: pa.Table, layout: Layout, options: Options) -> np.ndarray | None:
+    """The positions of all rows but headers, bare separators and closing totals; None if that is all."""
+    is_header = _repeats_of_header(table, layout.names)
+    if _starts_with_units(layout):
+        notify("left out the row under the header, as a row of units")
+        is_header[_rows_that_are(table, [""] * table.num_columns).argmin()] = True
     used = np.flatnonzero(~is_header & ~_rows_that_are(table, [""] * table.num_columns))
     if not len(used) and not options.expected:
         raise InputError("it holds no rows of data")
@@ -214,6 +218,18 @@ def _repeats_of_header(table: pa.Table, names: list[str]) -> np.ndarray:
     if repeats.any():
         notify(f"left out rows that repeat the header, from data row {repeats.argmax() + 1:,}")
     return repeats
+
+
+def _starts_with_units(layout: Layout) -> bool:
+    """Whether the first row holds nothing but units, each over a column of numbers."""
+    if not any(layout.names) or len(layout.names) < 2 or len(layout.sample) < 2:
+        return False
+    first, *below = layout.sample
+    filled = {at: cell for at, cell in enumerate(first) if cell}
+    if not all(map(names_a_unit, filled.values())):
+        return False
+    columns = ([row[at] for row in below if at < len(row) and row[at]] for at in filled)
+    return all(2 * sum(any(map(str.isdigit, cell)) for cell in column) > len(column) for column in columns)
 
 
 def _is_row_of_totals(table: pa.Table, row: int) -> bool:

@@ -47,7 +47,8 @@ def read_file(path: Path, options: Options) -> Contents:
         from dtbench.data.read.workbook import read_workbook
 
         return read_workbook(data, options)
-    return _read_text(to_utf8(data, options.encoding), path, options)
+    trained = options.trained.encoding if options.trained else None
+    return _read_text(to_utf8(data, options.encoding, trained), path, options)
 
 
 def _read_text(data: bytes, path: Path, options: Options) -> Contents:

@@ -14,7 +14,7 @@ from dtbench.data.read.stream import text_lines
 from dtbench.errors import InputError, notify
 
 _SAMPLE_ROWS, _SAMPLE_CELLS, _MOST_TITLE_ROWS = 500, 50_000, 30
-_NUMBER = re.compile(r"\W*\d[\W\d]*(?:[eE][-+]?\d+)?")  # digits and no letters: amounts and dates too
+_NUMBER = re.compile(r"\W*\d[\W\d]*(?:[eE][-+]?\d+)?|[-+]?(?i:inf)")  # digits and no letters: amounts and dates too
 
 
 class Row(NamedTuple):

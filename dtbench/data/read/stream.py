@@ -71,7 +71,8 @@ def _only_member(packed: io.BytesIO) -> Any:
     return archive.open(members[0])
 
 
-def to_utf8(data: bytes, encoding: str | None) -> bytes:
+def to_utf8(data: bytes, encoding: str | None, trained: str | None = None) -> bytes:
+    """Text as UTF-8. `trained`, the encoding given for a model's training file, stands for any that is not Unicode."""
     if encoding is None and data.isascii() and 0 not in data[:2]:  # spares large files a slower pass
         return data
     guessed = encoding is None
@@ -79,6 +80,8 @@ def to_utf8(data: bytes, encoding: str | None) -> bytes:
         import chardet
 
         encoding = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+        if trained and not str(encoding).lower().startswith("utf"):
+            return to_utf8(data, trained)
     if encoding is None:
         raise InputError("it is not text, a workbook or Parquet; if it is text, name its --encoding")
     try:

@@ -68,6 +68,12 @@ def unit_key(unit: str) -> str:
     return key.removesuffix("s") if len(key) > 2 and key not in _KNOWN_UNITS else key
 
 
+def names_a_unit(cell: str) -> bool:
+    """Whether a cell is no more than a unit, as in the row that some tables have under their header."""
+    is_bracketed = cell[:1] + cell[-1:] in ("()", "[]") and not any(map(str.isdigit, cell[:2]))
+    return is_bracketed or cell in ("-", PERCENT) or is_currency(cell) or unit_key(cell) in _KNOWN_UNITS
+
+
 def is_currency(unit: str) -> bool:
     """Whether this is a currency's sign, which people leave off some amounts."""
     return len(unit) == 1 and unit in CURRENCY[1:-1]

@@ -27,6 +27,7 @@ def read_workbook(data: bytes, options: Options) -> Contents:
             row[left : left + 1] = rows[top][left : left + 1]
     text = as_csv([_text(cell, options.decimal) for cell in row] for row in rows)
     contents = read_orange(text, options) or read_delimited(text, replace(options, delimiter=","))
+    contents.delimiter = None  # a sheet's numbers are not spelled as a CSV file's may be
     contents.remarks.append(f"sheet {quoted(name)}")
     return contents
 
