@@ -13,6 +13,7 @@ import click
 from dtbench.cli.cluster import cluster_options
 from dtbench.cli.main import BAD_INPUT, tell
 from dtbench.errors import InputError
+from dtbench.learners.registry import split_specs
 from dtbench.report import folder
 from dtbench.report.measures import METRICS, duration
 
@@ -58,6 +59,16 @@ job_options = together(
     click.option("--fresh", is_flag=True, help="Do not resume from the fits kept in --out."),
     cluster_options,
 )
+
+
+def expect_learners(specs: str, client: Any) -> None:
+    """Call before importing an experiment: the process that an outside learner needs then starts meanwhile."""
+    names = (spec.partition(":")[0] for spec in split_specs(specs))
+    if client is None and any("." in name and not name.startswith(("sklearn.", "dtbench.")) for name in names):
+        from dtbench.evaluate.isolated import start_child, stop_children
+
+        start_child(threads=1)
+        click.get_current_context().call_on_close(stop_children)
 
 
 def conduct(

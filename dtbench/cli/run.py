@@ -6,7 +6,15 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from dtbench.cli.experiment import conduct, fold_options, job_options, learners_option, metric_option, time_limit_option
+from dtbench.cli.experiment import (
+    conduct,
+    expect_learners,
+    fold_options,
+    job_options,
+    learners_option,
+    metric_option,
+    time_limit_option,
+)
 from dtbench.cli.reading import reading_options
 from dtbench.errors import InputError
 
@@ -44,6 +52,7 @@ def run(
     if options["predictions"] and not options["out"]:
         raise InputError("--predictions needs --out")
 
+    expect_learners(learners, options["client"])
     from dtbench.evaluate.compare import compare
 
     experiment = partial(compare, learners, data or _SMALL_SUITE, cv=holdout or folds, **reading)

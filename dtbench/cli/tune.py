@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from dtbench.cli.experiment import conduct, fold_options, job_options, metric_option
+from dtbench.cli.experiment import conduct, expect_learners, fold_options, job_options, metric_option
 from dtbench.cli.reading import reading_options
 from dtbench.errors import InputError
 from dtbench.learners.registry import parse_value, split_specs
@@ -34,6 +34,7 @@ def tune(data: str, learner: str, grid: tuple[str, ...], reading: dict[str, Any]
             raise InputError(f"cannot read --grid {name}; write it as in max_depth=3,5,none")
         values.setdefault(name.strip(), []).extend(map(parse_value, split_specs(listed)))
 
+    expect_learners(learner, options["client"])
     from dtbench.evaluate import tuning
 
     conduct(partial(tuning.tune, learner, data, values or None, **reading), **options)

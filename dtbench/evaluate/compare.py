@@ -200,12 +200,13 @@ def _read_sources(
 
 
 def _within_limits(roster: _Roster) -> list[Entry]:
-    """The entries whose learners take so many rows. The others fail now, and the user hears of it before any fit."""
+    """The entries whose learners take so large a problem. The others fail now, and are named before any fit."""
     accepted = []
     for entry in roster.entries:
         problem = entry.problem
+        n_train = len(problem.folds[-1].train(problem.n_rows))
         try:
-            adapter_for(entry.estimator).check_rows(entry.estimator, len(problem.folds[-1].train(problem.n_rows)))
+            adapter_for(entry.estimator).check_size(entry.estimator, n_train, problem.n_classes)
         except InputError as error:
             roster.failures.append((problem.name, entry.learner, Failure.of(error)))
         else:
@@ -231,8 +232,7 @@ def _blank_task(problem: Problem, estimator: Any, rules: Rules, n_entries: int, 
 
 def _has_small_folds(problem: Problem) -> bool:
     n_rows = max(len(fold.test) for fold in problem.folds)
-    n_classes = 1 if problem.classes is None else len(problem.classes)
-    return n_rows <= _MOST_ROWS_ALWAYS_KEPT and n_rows * n_classes <= _MOST_PROBABILITIES_ALWAYS_KEPT
+    return n_rows <= _MOST_ROWS_ALWAYS_KEPT and n_rows * problem.n_classes <= _MOST_PROBABILITIES_ALWAYS_KEPT
 
 
 def _run_entries(entries: list[Entry], rules: Rules, execution: Execution) -> list[list[Any]]:

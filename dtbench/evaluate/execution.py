@@ -21,6 +21,7 @@ from dtbench.parallel.runner import INLINE, Runner, count_threads
 
 # Under this, a fit is mostly Python: threads would only queue for the interpreter, and inflate each other's times.
 _SMALL_CELLS = 30_000
+_ROWS_THAT_MAY_EXHAUST_MEMORY = 20_000  # a kernel of rows by rows is then 3 GB
 _DISPLAY_SETTINGS = {"display", "print_changed_only"}  # of scikit-learn's configuration
 
 OnResult = Callable[[int, Outcome | Failure], None]
@@ -139,7 +140,7 @@ class Execution:
         packages = outside(self._identify((task.estimator, task.details)).packages)
         rules = task.rules if packages else task.rules._replace(seed=None)  # the known libraries take their own seeds
         uses_libraries = bool(packages) or not adapter_for(task.estimator).uses_engine
-        may_not_return = bool(packages) or (uses_libraries and bool(rules.time_limit))
+        may_not_return = bool(packages) or (uses_libraries and bool(rules.time_limit)) or _may_exhaust_memory(task)
         is_isolated = may_not_return and rules.record_failures and not self._shares_client(task)
         code = self._code_digests(packages) if is_isolated or self._journal else {}
         conditions = Conditions(
@@ -208,6 +209,11 @@ class Execution:
     def _advance(self, n_tasks: int) -> None:
         self._n_done += n_tasks
         self.progress.count(self._n_done, self._n_expected)
+
+
+def _may_exhaust_memory(task: Task) -> bool:
+    is_large = task.problem.n_rows >= _ROWS_THAT_MAY_EXHAUST_MEMORY
+    return is_large and not adapter_for(task.estimator).has_bounded_memory(task.estimator)
 
 
 def _cells(problem: Problem) -> int:

@@ -21,6 +21,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -74,7 +75,8 @@ class _Child:
     def __init__(self, threads: int) -> None:
         from loky import ProcessPoolExecutor
 
-        self._surroundings = _surroundings(threads)
+        self._threads = threads
+        self._surroundings: tuple[Any, ...] | None = _surroundings()
         self._code: dict[str, str] = {}
         variables = dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {"PYTHONFAULTHANDLER": ""}
         arguments = os.getpid(), [os.path.abspath(path) for path in sys.path]  # noqa: PTH100 (links are to stay)
@@ -85,10 +87,17 @@ class _Child:
     def suits(self, job: Job) -> bool:
         """Whether it is as a new child would be. It may have imported a package that was edited since."""
         is_current = all(self._code.get(package, digest) == digest for package, digest in job.code.items())
-        return is_current and self._surroundings == _surroundings(job.threads)
+        return is_current and self._threads == job.threads and self._surroundings in (None, _surroundings())
+
+    def warm_up(self) -> None:
+        """Start now, for a command whose surroundings change only by what its libraries set as they are imported."""
+        self._surroundings = None
+        with _allowing_children():
+            self._executor.submit(_import, "dtbench.evaluate.conditions")
 
     def run(self, job: Job, last_words: Path | None) -> _Reply:
         self._code.update(job.code)
+        self._surroundings = self._surroundings or _surroundings()
         request = _pickled((job.function, job.arguments))
         reply = self._call(request, job.data_key, None, last_words)
         return reply or self._call(request, job.data_key, _pickled(job.data), last_words)
@@ -129,6 +138,14 @@ def in_child(job: Job) -> Any:
     return reply.result
 
 
+def start_child(threads: int) -> None:
+    """Have a child do its imports while this process does its own."""
+    with _lock:
+        if not _idle:
+            _idle.append(_new_child(threads))
+            _idle[0].warm_up()
+
+
 def stop_children() -> None:
     """End every child at once, whatever it is doing."""
     with _lock:
@@ -146,9 +163,7 @@ def _borrowed_child(job: Job) -> Iterator[_Child]:
         else:
             if _idle:
                 _idle.pop(0).stop()  # so there are never more children than have worked at once
-            elif not _busy:  # a process that multiprocessing started would wait at its exit for idle children
-                multiprocessing.util.Finalize(None, stop_children, exitpriority=30)
-            child = _Child(job.threads)
+            child = _new_child(job.threads)
         _busy.add(child)
     is_fit_for_more = False
     try:
@@ -165,6 +180,28 @@ def _borrowed_child(job: Job) -> Iterator[_Child]:
                     _idle.append(child)
                 else:
                     child.stop()
+
+
+def _new_child(threads: int) -> _Child:
+    if not _idle and not _busy:  # a process that multiprocessing started would wait at its exit for idle children
+        multiprocessing.util.Finalize(None, stop_children, exitpriority=30)
+        _start_quiet_tracker()
+    return _Child(threads)
+
+
+def _start_quiet_tracker() -> None:
+    """loky's tracker frees its semaphores after Ctrl-C or a crash, and would then warn the user of a leak."""
+    from loky.backend.resource_tracker import ensure_running
+
+    before = os.environ.get("PYTHONWARNINGS")
+    os.environ["PYTHONWARNINGS"] = "ignore"
+    try:
+        ensure_running()
+    finally:
+        if before is None:
+            del os.environ["PYTHONWARNINGS"]
+        else:
+            os.environ["PYTHONWARNINGS"] = before
 
 
 def _forget_children() -> None:
@@ -189,8 +226,8 @@ def _allowing_children() -> Iterator[None]:
             process.daemon = was_daemon
 
 
-def _surroundings(threads: int) -> tuple[Any, ...]:
-    return threads, Path.cwd(), list(sys.path), dict(os.environ)
+def _surroundings() -> tuple[Any, ...]:
+    return Path.cwd(), list(sys.path), dict(os.environ)
 
 
 def _pickled(value: Any) -> bytes:
@@ -261,6 +298,10 @@ def _settle_in(parent: int, paths: list[str]) -> None:
 
     # A fit that sets off imports is made twice, and scikit-learn imports more when it first meets a DataFrame.
     DummyClassifier().fit(pd.DataFrame({"x": [0]}), [0])
+
+
+def _import(module: str) -> None:
+    import_module(module)
 
 
 def _end_with(parent: int) -> None:

@@ -54,6 +54,11 @@ class Problem:
         return [str(name) for name in getattr(self.X, "columns", (f"x{i}" for i in range(self.n_columns)))]
 
     @property
+    def n_classes(self) -> int:
+        """0 in regression."""
+        return 0 if self.classes is None else len(self.classes)
+
+    @property
     def strata(self) -> np.ndarray:
         """What samples keep in proportion: each row's class or, in regression, nothing."""
         return np.zeros(len(self.truth), np.int32) if self.classes is None else self.truth

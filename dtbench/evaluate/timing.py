@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple, TypeVar
 
 from numba.core import event
@@ -83,8 +83,12 @@ class _Reading(NamedTuple):
         return _Reading._make(after - before for after, before in zip(self.now(), self, strict=True))
 
 
-def timed(call: Callable[[], Result], limit: float | None = None) -> tuple[Result, float]:
-    """A call's result and its seconds. Past `limit` seconds, raise TimeoutError.
+def timed(
+    call: Callable[[], Result],
+    limit: float | None = None,
+    setting: Callable[[], AbstractContextManager[object]] = nullcontext,
+) -> tuple[Result, float]:
+    """A call's result and its seconds. Past `limit` seconds, raise TimeoutError. `setting` is entered off the clock.
 
     Kernels compile when the data first needs them, so no warm-up reaches them all. A long call has its own compiling
     subtracted. A short one is made again, and so is one that shared the interpreter with another thread's compiling.
@@ -94,13 +98,14 @@ def timed(call: Callable[[], Result], limit: float | None = None) -> tuple[Resul
         attempts += 1
         start = _Reading.now()
         try:
-            with time_limit(limit) if limit else nullcontext():
+            with setting(), time_limit(limit) if limit else nullcontext():
+                start = _Reading.now()
                 result = call()
+                spent = start.until_now()
         except TimeoutError:
             if not start.until_now().any_compiling:
                 raise
         else:
-            spent = start.until_now()
             seconds = spent.seconds - spent.own_compiling
             if _is_sound(spent, seconds) or attempts >= _MOST_ATTEMPTS:
                 if limit and seconds > limit:

@@ -208,8 +208,9 @@ def _for_every_class(problem: Problem, known: np.ndarray, values: np.ndarray, fi
 def _limited(call: Callable[[], Any], rules: Rules) -> tuple[Any, float]:
     """The result and the seconds of a call to the learner, under the seed and the time limit."""
 
-    def guarded_call() -> Any:
+    @contextmanager
+    def setting() -> Iterator[None]:
         with seeded_generators(rules.seed), fatal_after(rules.time_limit and rules.time_limit + _GRACE_SECONDS):
-            return call()
+            yield
 
-    return timed(guarded_call, rules.time_limit)
+    return timed(call, rules.time_limit, setting)

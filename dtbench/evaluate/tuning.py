@@ -15,6 +15,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from dtbench.errors import InputError
+from dtbench.evaluate.conditions import library_threads
 from dtbench.evaluate.execution import Execution, Progress, Task
 from dtbench.evaluate.family import LeftOut, score_family
 from dtbench.evaluate.folds import Plan
@@ -125,7 +126,7 @@ def tune(
         return with_threads(seeded(set_parameters(clone(untuned), setting, name), random_state), threads)
 
     candidates = [candidate(setting, 1) for setting in [*settings, {}]]  # the last is only there to be compared with
-    adapter_for(candidates[0]).check_rows(candidates[0], problem.n_rows)
+    adapter_for(candidates[0]).check_size(candidates[0], problem.n_rows, problem.n_classes)
     execution = Execution(n_jobs, client, progress, journal)
     execution.progress.read(dataset.description)
     inner = _inner_fits(problem) if nested else {}
@@ -142,7 +143,8 @@ def tune(
     settings = [settings[index] for index in finished]
     table, by_fold, findings = _choose(settings, scores, inner)
     best = settings[table.index[0]]
-    model = fit_on_all_rows(problem, candidate(best, execution.threads), random_state)
+    with library_threads("blas", execution.threads), library_threads("openmp", execution.threads):
+        model = fit_on_all_rows(problem, candidate(best, execution.threads), random_state)
 
     options = plan.settings() | {"nested": nested, "metric": metric, "grid": dict(grid), **reading}
     run = describe_run(options, random_state, learners, {dataset.name: about | findings}, execution, started)

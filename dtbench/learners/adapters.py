@@ -8,6 +8,7 @@ from dtbench.data.table import Table, encode
 from dtbench.learners.base import TreeEstimator
 from dtbench.learners.baselines import Baseline, tree_size
 from dtbench.learners.parts import weight_keyword
+from dtbench.learners.registry import is_listed
 from dtbench.tree.unseen import encode_new_rows
 
 _TAKE_ROWS = ("fit", "predict", "predict_proba")
@@ -28,9 +29,13 @@ class Adapter(Protocol):
     reads_tables: bool = False  # it shares the one encoding of the data set
     uses_engine: bool = False  # its fit is dtbench's: it takes a client, can be cut back, and stops at a time limit
 
-    def check_rows(self, estimator: Any, n_rows: int) -> None:
-        """Raise InputError if so many training rows are too many."""
+    def check_size(self, estimator: Any, n_rows: int, n_classes: int) -> None:
+        """Raise InputError if so many training rows or classes are too many."""
         return
+
+    def has_bounded_memory(self, estimator: Any) -> bool:
+        """Whether it is known to need memory only in proportion to the table and its model."""
+        return self.uses_engine or is_listed(type(estimator))
 
     def weight_keyword(self, estimator: Any) -> str | None:
         """The argument of `fit` that takes row weights, if there is one."""
@@ -58,8 +63,11 @@ class Preprocessed(Adapter):
 
     reads_tables = True
 
-    def check_rows(self, estimator: Baseline, n_rows: int) -> None:
-        estimator.check_rows(n_rows)
+    def check_size(self, estimator: Baseline, n_rows: int, n_classes: int) -> None:
+        estimator.check_size(n_rows, n_classes)
+
+    def has_bounded_memory(self, estimator: Baseline) -> bool:
+        return is_listed(type(estimator.estimator))
 
     def weight_keyword(self, estimator: Baseline) -> str | None:
         return weight_keyword(estimator.estimator) and "sample_weight"

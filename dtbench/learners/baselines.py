@@ -1,5 +1,6 @@
 """Other libraries' estimators, made able to read the tables that the trees read."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ class Baseline(BaseEstimator):
 
     `preparation` is "codes", "categories", "levels", "indicators" or "standardised": see Preparation. The last scales a
     numeric target too. The estimator uses at most `n_jobs` threads, and gets `random_state` if it has none. More than
-    `max_rows` training rows are refused.
+    `max_rows` training rows, or `max_classes` classes, are refused.
     """
 
     def __init__(
@@ -36,12 +37,14 @@ class Baseline(BaseEstimator):
         n_jobs: int = -1,
         random_state: Any = None,
         max_rows: int | None = None,
+        max_classes: int | None = None,
     ) -> None:
         self.estimator = estimator
         self.preparation = preparation
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.max_rows = max_rows
+        self.max_classes = max_classes
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -51,21 +54,19 @@ class Baseline(BaseEstimator):
         tags.regressor_tags = inner.regressor_tags
         return tags
 
-    def check_rows(self, n_rows: int) -> None:
-        """Refuse more training rows than the method can finish."""
-        if self.max_rows is None:
-            return
-        if not isinstance(self.max_rows, int | float):
-            raise InputError(f"max_rows must be a number or none, not {self.max_rows!r}")
-        if n_rows > self.max_rows:
-            raise InputError(
-                f"{n_rows:,} training rows are past its limit of {self.max_rows:,}; max_rows=none lifts the limit"
-            )
+    def check_size(self, n_rows: int, n_classes: int = 0) -> None:
+        """Refuse more training rows or classes than the method can finish."""
+        for name, count, noun in (("max_rows", n_rows, "training rows"), ("max_classes", n_classes, "classes")):
+            limit = getattr(self, name)
+            if not isinstance(limit, Real | None):
+                raise InputError(f"{name} must be a number or none, not {limit!r}")
+            if limit is not None and count > float(limit):
+                raise InputError(f"{count:,} {noun} are past its limit of {limit:,}; {name}=none lifts the limit")
 
     def prepare(self, X: Any) -> Prepared:
         """Learn the preprocessing from these training rows, and apply it. `fit` takes the result in place of X."""
         table = encode(X)
-        self.check_rows(len(table))
+        self.check_size(len(table))
         return Preparation(self.preparation, table, self.estimator)(table)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "Baseline":
@@ -103,6 +104,7 @@ class Baseline(BaseEstimator):
 
     def _index_classes(self, y: np.ndarray) -> np.ndarray:
         indices, self.classes_ = pd.factorize(y, sort=True)
+        self.check_size(len(y), len(self.classes_))
         by_class = self.estimator_.get_params(deep=False).get("class_weight")
         if isinstance(by_class, dict):
             by_index = {index: by_class.get(label, 1) for index, label in enumerate(self.classes_)}

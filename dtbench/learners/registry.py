@@ -18,7 +18,7 @@ class Learner(NamedTuple):
     regressor: str | None = None
     settings: Mapping[str, Any] = {}
     preparation: str | None = None  # of a baseline's data; its classes are then full import paths
-    max_rows: int | None = None  # of a baseline whose time explodes
+    limits: Mapping[str, int] = {}  # of a baseline whose time explodes
 
 
 LEARNERS = {
@@ -67,7 +67,7 @@ BASELINES = {
         "sklearn.svm.SVC",
         "sklearn.svm.SVR",
         preparation="standardised",
-        max_rows=100_000,  # its time grows at least as the square of the rows
+        limits={"max_rows": 100_000, "max_classes": 300},  # its time grows at least as the square of each
     ),
     "mlp": _baseline(
         "Neural network, 100 hidden units",
@@ -145,16 +145,31 @@ def make_learner(spec: str, *, regression: bool = False, seed: int | None = None
 
 def set_parameters(estimator: Any, settings: Mapping[str, Any], name: str) -> Any:
     """set_params, with a one-line error for a parameter that the learner lacks. An inner estimator's need no prefix."""
+    from dtbench.learners.baselines import Baseline
+
+    if isinstance(estimator, Baseline):
+        # Its own parameters must not hide those of the estimator that the user named.
+        inner = estimator.estimator.get_params()
+        settings = {f"estimator__{key}" if key in inner else key: value for key, value in settings.items()}
+        if "estimator__estimator" in settings:
+            estimator.set_params(estimator__estimator=settings["estimator__estimator"])
     if "estimator" in settings and "estimator" in estimator.get_params():
         estimator.set_params(estimator=settings["estimator"])
-    known = {full.removeprefix("estimator__"): full for full in sorted(estimator.get_params(), key=len, reverse=True)}
+    full_names = estimator.get_params()
+    known = {full.removeprefix("estimator__"): full for full in sorted(full_names, key=len, reverse=True)}
     for key in settings:
-        if key not in known and key not in known.values():
+        if key not in known and key not in full_names:
             raise InputError(f"{name} has no parameter {key!r}; {_suggest(key, sorted(known))}")
-    estimator.set_params(**{known.get(key, key): value for key, value in settings.items()})
+    estimator.set_params(**{key if key in full_names else known[key]: value for key, value in settings.items()})
     if hasattr(estimator, "_check_parameters"):  # a bad value should not wait for the data to be read
         estimator._check_parameters()
     return estimator
+
+
+def is_listed(kind: type) -> bool:
+    """Whether a class is one that a named baseline uses."""
+    paths = (path for learner in BASELINES.values() for path in (learner.classifier, learner.regressor) if path)
+    return any(path.endswith(f".{kind.__name__}") for path in paths)
 
 
 def _from_table(name: str, regression: bool) -> Any:
@@ -166,7 +181,7 @@ def _from_table(name: str, regression: bool) -> Any:
     if learner.preparation is None:
         return _find(f"dtbench.learners.{path}")(**learner.settings)
     try:
-        return _prepared(_find(path)(**learner.settings), learner.preparation, learner.max_rows)
+        return _prepared(_find(path)(**learner.settings), learner.preparation, **learner.limits)
     except ModuleNotFoundError as error:
         raise InputError(f"{name} needs {error.name}; install dtbench with its peers extra") from None
 
@@ -191,10 +206,10 @@ def _from_path(path: str, regression: bool) -> Any:
     return estimator if issubclass(found, TreeEstimator) else _prepared(estimator, "indicators")
 
 
-def _prepared(estimator: Any, preparation: str, max_rows: int | None = None) -> Any:
+def _prepared(estimator: Any, preparation: str, **limits: int) -> Any:
     from dtbench.learners.baselines import Baseline
 
-    return Baseline(estimator, preparation, max_rows=max_rows)
+    return Baseline(estimator, preparation, **limits)
 
 
 def _find(path: str) -> Any:

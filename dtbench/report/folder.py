@@ -8,7 +8,7 @@ import os
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +50,9 @@ def claimed(folder: Path, names: Iterable[str]) -> Iterator[None]:
         _check_free(folder, names)
         yield
     finally:
+        if lock.lock_counter == 1:
+            with suppress(OSError):  # Windows removes no open file, but there filelock does it on release
+                (folder / _LOCK).unlink()
         lock.release()
 
 

@@ -24,7 +24,7 @@ def dtbench(*arguments):
 
 
 def contents(path):
-    return {each.name: each.read_bytes() for each in path.iterdir() if each.name not in ("journal.jsonl", folder._LOCK)}
+    return {each.name: each.read_bytes() for each in path.iterdir() if each.name != "journal.jsonl"}
 
 
 @pytest.fixture
@@ -120,8 +120,8 @@ def test_a_save_that_was_cut_short_is_completed(earlier, monkeypatch):
         patch.setattr(Path, "replace", crash_at_the_report)
         folder.save_run(earlier, {"scale.csv": "a", "report.html": "b"}, {"versions": {"dtbench": 1}, "failures": []})
     with folder.claimed(earlier, ["report.html"]):
-        assert contents(earlier).keys() == {"scale.csv", "report.html", "run.json"}
         assert (earlier / "report.html").read_text() == "b"
+    assert contents(earlier).keys() == {"scale.csv", "report.html", "run.json"}
 
 
 def test_a_second_run_at_once_is_refused(earlier):

@@ -15,6 +15,7 @@ from sklearn.tree import ExtraTreeClassifier
 import dtbench
 from dtbench import Notice
 from dtbench.evaluate import conditions
+from dtbench.evaluate.isolated import ProcessDied
 from tests.evaluate.estimators import Dawdling, Fatal, FirstColumnOnly, Gambler, ThreadCounter
 
 pytestmark = pytest.mark.filterwarnings("ignore:only guessing")
@@ -59,6 +60,21 @@ def test_the_time_limit_covers_predicting(method):
 def test_our_own_learners_and_scikit_learns_start_no_process(monkeypatch):
     monkeypatch.setattr(conditions, "in_child", None)
     assert len(dtbench.compare(["c45", "knn", ExtraTreeClassifier()], "iris", cv=2).summary) == 3
+
+
+def test_on_a_large_table_any_unlisted_estimator_is_isolated(monkeypatch):
+    def out_of_memory(_job):
+        raise ProcessDied("killed")
+
+    monkeypatch.setattr(conditions, "in_child", out_of_memory)
+    learners = ["majority", "sklearn.gaussian_process.GaussianProcessClassifier"]
+    with pytest.warns(Notice, match="GaussianProcessClassifier failed on .*: killed"):
+        results = dtbench.compare(learners, "noisy:rows=20000:columns=5", cv=2)
+    assert results.summary["learner"].tolist() == ["majority"]
+
+
+def test_the_tuned_model_is_fitted_on_the_threads_that_were_asked_for():
+    assert dtbench.tune(ThreadCounter(), "iris", {"n_jobs": [-1]}, cv=3, n_jobs=1).estimator.threads_ == 1
 
 
 def test_a_class_that_no_other_process_can_import_runs_here(monkeypatch):

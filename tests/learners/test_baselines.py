@@ -40,6 +40,12 @@ def test_svm_refuses_a_large_table_and_the_others_go_on():
         assert dtbench.scale("svm:max_rows=50", "iris", [50, 100], repeats=1)["rows"].tolist() == [50]
 
 
+def test_svm_refuses_very_many_classes():
+    X = np.arange(1000.0)[:, None]
+    with pytest.raises(InputError, match="500 classes are past its limit of 300"):
+        dtbench.compare("svm", (X, (np.arange(1000) % 500).astype(str)), cv=2)
+
+
 def many_levels(n_rows, n_columns):
     codes = np.random.default_rng(0).integers(0, 100, (n_rows, n_columns))
     return pd.DataFrame(codes).astype("category").add_prefix("c"), codes[:, 0] < 3

@@ -20,6 +20,12 @@ def test_specs():
     assert make_learner("cart:max_depth=2", regression=True).max_depth == 2
 
 
+def test_a_setting_reaches_the_class_that_was_named():
+    bagging = make_learner("sklearn.ensemble.BaggingClassifier:estimator=cart:random_state=3", seed=0).estimator
+    assert (type(bagging).__name__, type(bagging.estimator).__name__) == ("BaggingClassifier", "CARTClassifier")
+    assert bagging.random_state == 3
+
+
 @pytest.mark.parametrize(
     ("spec", "cause"),
     [
