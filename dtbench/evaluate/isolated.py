@@ -1,7 +1,8 @@
 """Runs a task in a child process, so that a learner that crashes or cannot be stopped takes nothing else with it.
 
 Each child is the one worker of a loky executor, which makes it plain whose task it died of. Children are kept for
-further tasks, and each holds on to the last data that it was sent.
+further tasks, and each holds on to the last data that it was sent. The loky is joblib's, which scikit-learn loads
+in any case: a second copy would share its name in multiprocessing, and get its locks.
 """
 
 import atexit
@@ -73,7 +74,7 @@ class _Child:
     """The parent's side of one child."""
 
     def __init__(self, threads: int) -> None:
-        from loky import ProcessPoolExecutor
+        from joblib.externals.loky import ProcessPoolExecutor
 
         self._threads = threads
         self._surroundings: tuple[Any, ...] | None = _surroundings()
@@ -121,7 +122,7 @@ _warned: dict[Any, Any] = {}
 
 def in_child(job: Job) -> Any:
     """The job's result. Within it, `fatal_after` raises TimeoutError here; any other death raises ProcessDied."""
-    from loky import BrokenProcessPool
+    from joblib.externals.loky import BrokenProcessPool
 
     with ExitStack() as stack:
         # An exit status does not tell the watchdog from a learner that exits, but only the watchdog writes here.
@@ -191,7 +192,7 @@ def _new_child(threads: int) -> _Child:
 
 def _start_quiet_tracker() -> None:
     """loky's tracker frees its semaphores after Ctrl-C or a crash, and would then warn the user of a leak."""
-    from loky.backend.resource_tracker import ensure_running
+    from joblib.externals.loky.backend.resource_tracker import ensure_running
 
     before = os.environ.get("PYTHONWARNINGS")
     os.environ["PYTHONWARNINGS"] = "ignore"

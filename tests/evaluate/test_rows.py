@@ -55,7 +55,7 @@ def test_a_test_files_rows_are_its_own(table, tmp_path):
     test = table[::-1][:30].reset_index(drop=True)
     test.to_csv(tmp_path / "test.csv", index=False)
     results = dtbench.compare("cart", tmp_path / "train.csv", test=tmp_path / "test.csv", predictions=True)
-    assert_lines_up(results.predictions, test)
+    assert_lines_up(results.predictions, test, "id")
 
 
 def test_a_frames_index_comes_along_under_a_free_name(table):
@@ -63,6 +63,14 @@ def test_a_frames_index_comes_along_under_a_free_name(table):
     predictions = dtbench.compare("cart", (known[["x"]], known["answer"]), cv=2, predictions=True).predictions
     assert predictions["row"].tolist() == list(range(38))
     assert predictions["row (2)"].tolist() == known.index.tolist()
+
+
+def test_a_files_weights_reach_the_run(tmp_path):
+    rows = "a,yes,{9}\n" * 10 + "a,no\n" * 20
+    (tmp_path / "w.arff").write_text(f"@relation w\n@attribute x {{a,b}}\n@attribute y {{yes,no}}\n@data\n{rows}")
+    results = dtbench.compare("cart,majority,naive-bayes", tmp_path / "w.arff", cv=2, predictions=True)
+    assert results.summary["accuracy"].tolist() == pytest.approx([90 / 110] * 3)
+    assert results.predictions["weight"].tolist()[:30] == [9] * 10 + [1] * 20
 
 
 @pytest.fixture
