@@ -25,7 +25,8 @@ def fit(
     data: str, learner: str | None, out: str | None, seed: int, jobs: int | None, client: Any, reading: dict[str, Any]
 ) -> None:
     """Fit one learner on all of DATA."""
-    from dtbench.data.load import is_folder, load_dataset
+    from dtbench.data.load import load_dataset
+    from dtbench.data.sources import is_folder
     from dtbench.learners.exports import Exports
     from dtbench.learners.registry import make_learner
     from dtbench.tree.tree import Tree

@@ -11,9 +11,10 @@ import pandas as pd
 from dtbench.cli.cluster import cluster_options
 from dtbench.cli.output import check_ending, check_out, emit, out_option
 from dtbench.cli.reading import file_options
-from dtbench.data.load import is_folder, read_for
+from dtbench.data.load import read_for
 from dtbench.data.new_rows import read_new_rows
 from dtbench.data.schema import Column, Kind
+from dtbench.data.sources import is_folder
 from dtbench.data.table import conform
 from dtbench.errors import InputError
 from dtbench.export import dot, svg, text

@@ -17,7 +17,6 @@ from dtbench.data.load import (
     Dataset,
     LeftOut,
     Outline,
-    Source,
     described,
     guesses_about,
     kind_name,
@@ -26,6 +25,7 @@ from dtbench.data.load import (
 )
 from dtbench.data.read.parquet import parquet_files
 from dtbench.data.schema import Kind
+from dtbench.data.sources import Source
 from dtbench.data.spelling import Reading
 from dtbench.data.table import encode
 from dtbench.errors import InputError

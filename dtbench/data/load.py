@@ -17,14 +17,12 @@ from dtbench.data.read.contents import Contents, Options, find_name, fold, liste
 from dtbench.data.read.kinds import as_written, typed_frame
 from dtbench.data.read.labels import is_text, written_classes
 from dtbench.data.schema import Column, Kind, Schema
-from dtbench.data.sources import Source, is_built_in, is_folder, make_options, opened, several
+from dtbench.data.sources import Source, is_built_in, make_options, opened, several
 from dtbench.data.spelling import Reading, attach_reading
 from dtbench.data.table import encode
 from dtbench.data.target import check_weights
 from dtbench.data.task import Task, target_for, task_of
 from dtbench.errors import InputError, notify
-
-__all__ = ["Dataset", "Source", "is_folder", "load", "load_dataset", "load_test_set", "read_for"]
 
 Names = str | Iterable[str]
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dtbench.data.load import Dataset, is_folder
+from dtbench.data.load import Dataset
+from dtbench.data.sources import is_folder
 from dtbench.data.table import is_dask
 from dtbench.errors import InputError
 from dtbench.evaluate.folds import Plan

@@ -207,7 +207,10 @@ def _rows_of_data(table: pa.Table, layout: Layout, options: Options) -> np.ndarr
         used = used[:-1]
     if options.expected:  # predictions must line up with the rows that the user sees
         is_trimmed = has_totals or (len(used) and table.num_columns > 1)
-        used = np.flatnonzero(~is_header[: used[-1] + 1 if is_trimmed else None])
+        end = used[-1] + 1 if is_trimmed else len(table)
+        if end < len(table) and not has_totals:
+            notify(f"left out the empty rows at the end, from data row {end + 1:,}")
+        used = np.flatnonzero(~is_header[:end])
     return None if len(used) == len(table) else used
 
 

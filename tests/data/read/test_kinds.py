@@ -125,7 +125,8 @@ def test_new_data_is_read_by_the_models_schema(saved):
 
 def test_rows_to_predict_keep_their_places(saved):
     schema = encode(pd.DataFrame({"x": [1.0, 2.0], "c": ["r", "g"]})).schema
-    matrix = conform(read_for(saved("x,c\n1,z\n,\n?,?\n2,r\n,\n"), schema), schema)
+    with pytest.warns(Notice, match="empty rows at the end, from data row 5"):
+        matrix = conform(read_for(saved("x,c\n1,z\n,\n?,?\n2,r\n,\n"), schema), schema)
     assert_array_equal(matrix, [[1, UNSEEN], [np.nan, np.nan], [np.nan, np.nan], [2, 1]])
 
 
