@@ -94,10 +94,21 @@ def _column_row(column: Column, cells: np.ndarray, labels: np.ndarray, weights: 
         middle = values[cut] / 2 + values[cut + 1] / 2
         split = "<= " + value_words(column, middle if values[cut] <= middle < values[cut + 1] else values[cut])
         parts = (parts > cut).astype(int)
-    counts = _tally(parts, labels, weights, labels.max() + 1)
-    gain = max(0.0, _bits(counts.sum(axis=0)) - _bits(counts).sum()) / total
-    split_info = _bits(np.append(counts.sum(axis=1), missing_weight)) / total
-    return [split, gain, split_info, gain / split_info if split_info > 0 else 0.0, _gini(counts).sum() / weights.sum()]
+    part_weights = np.bincount(parts, weights)
+    bits_left, gini_left = _impurity_within(parts, labels, weights)
+    gain = max(0.0, _bits(np.bincount(labels, weights)) - bits_left) / total
+    split_info = _bits(np.append(part_weights, missing_weight)) / total
+    return [split, gain, split_info, gain / split_info if split_info > 0 else 0.0, gini_left / weights.sum()]
+
+
+def _impurity_within(parts: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """`_bits` and `_gini`, summed over the parts. Only the pairs of a part and a class that occur are tallied."""
+    n_classes = labels.max() + 1
+    pairs, pair_of_row = np.unique(parts * n_classes + labels, return_inverse=True)
+    pair_weights = np.bincount(pair_of_row, weights)
+    part_weights = np.bincount(parts, weights)
+    shares = pair_weights / part_weights[pairs // n_classes]
+    return -pair_weights @ np.log2(shares), pair_weights @ (1 - shares)
 
 
 def _tally(parts: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:

@@ -1,8 +1,10 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
 import dtbench
-from dtbench.data.schema import Column
+from dtbench.data.schema import Column, Kind
 from dtbench.data.table import encode
 from dtbench.errors import InputError
 from dtbench.export import gains
@@ -69,3 +71,16 @@ def test_the_best_cut_is_that_of_a_plain_search(monkeypatch):
 def test_refusals(model, node, message):
     with pytest.raises(InputError, match=message):
         gains.gain_table(model, np.zeros((2, 1)), np.arange(2), np.ones(2), node)
+
+
+def test_memory_does_not_grow_with_levels_times_classes():
+    codes = np.arange(20_000)
+    model = stump(Column("x", Kind.CATEGORY, tuple(codes.tolist())), 0.0)
+    matrix, weights = codes[:, None].astype(float), np.ones(len(codes))
+    gains.gain_table(model, matrix[:2], codes[:2], weights[:2])  # compiles
+    tracemalloc.start()
+    table = gains.gain_table(model, matrix, codes % 1024, weights)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (table.gain["x"], table.gini["x"]) == pytest.approx((10, 0), abs=1e-3)
+    assert peak < 10e6

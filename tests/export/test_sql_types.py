@@ -94,13 +94,16 @@ def test_markers_are_missing_among_levels_and_dates(database):
     reading = Reading(missing=("-999", "1900-01-01"))
     for levels in (("1", "x"), (1, 2), (True, False)):
         for kind in ("text", "double precision"):
-            assert answers(database, one_per_level(*levels, reading=reading), kind, ["-999", "1"]) == ["gap", "a"]
-    assert answers(database, threshold(0.0, Kind.DATE, reading), "date", ["1900-01-01", "1900-01-02"]) == ["gap", "a"]
+            assert answers(database, one_per_level(*levels, reading=reading), kind, ["-999.0", "1"]) == ["gap", "a"]
+    for kind, time in (("date", ""), ("timestamp", " 00:00:00")):
+        cells = [f"1900-01-01{time}", f"1900-01-02{time}"]
+        assert answers(database, threshold(0.0, Kind.DATE, reading), kind, cells) == ["gap", "a"]
 
 
 def test_text_is_refused_where_training_spelled_numbers_otherwise(database):
     percent = threshold(0.5, reading=Reading(spellings={"x": Spelling(unit="%", largest=0.9)}))
-    assert answers(database, percent, "real", ["0.3", "0.837"]) == ["a", "b"]
+    assert answers(database, percent, "real", ["0.3", "0.837", "4", None]) == ["a", "b", "b", "gap"]
+    assert_refused(database, percent, "real", "83.7", "should hold fractions")
     assert_refused(database, percent, "text", "83.7", "should hold fractions")
     assert_refused(database, threshold(5.0, reading=Reading(decimal=",")), "text", "1.234", "set off thousands")
 
@@ -159,6 +162,8 @@ def test_sqlite_reads_every_form_of_offset(database):
     assert found == [*"aaaaaabbbb", "gap", "gap"]
     for number in ("1709294400", "2460371.0"):
         assert_refused(database, model, "numeric", number)
+    day_first = Reading(spellings={"x": Spelling(date_format="%Y-%d-%m")})
+    assert_refused(database, threshold(0.0, Kind.DATE, day_first), "text", "2024-03-01")
 
 
 @pytest.mark.parametrize(
@@ -233,3 +238,17 @@ def test_other_text_among_numbered_levels_or_truth_values_is_unseen(database):
         assert_refused(database, one_per_level(-1, 2), "text", "x")
     else:
         assert answers(database, one_per_level(-1, 2), "text", ["-1", "2.0", "", "x"]) == ["a", "b", "gap", "new"]
+
+
+def test_a_saved_model_reads_a_table_as_it_read_its_training_file(database, tmp_path):
+    rng = np.random.default_rng(0)
+    raw = pd.DataFrame({"share": rng.random(200).round(3), "age": rng.choice([20, 40, 60, -999], 200)})
+    grades = np.where(raw.age == -999, "unknown", np.where(raw.share > 0.5, "high", "low"))
+    raw.assign(share=raw.share.map("{:.1%}".format), grade=grades).to_csv(tmp_path / "train.csv", index=False)
+    X, y = dtbench.load(tmp_path / "train.csv", missing=-999)
+    dtbench.ID3Classifier(bins={"share": [0.5]}).fit(X, y).save(tmp_path / "model.json")
+    query = dtbench.load_model(tmp_path / "model.json").to_sql(dialect=database.dialect)
+    assert database.run(query, raw).prediction.tolist() == grades.tolist()
+    for misread in (raw.assign(share=raw.share * 100), pd.read_csv(tmp_path / "train.csv")):
+        with pytest.raises(Exception, match=r"should hold fractions|invalid input syntax for type double"):
+            database.run(query, misread)

@@ -17,6 +17,12 @@ def marker_texts(markers: tuple[str, ...]) -> list[str]:
     return [*markers, *(whole + zeros for whole in wholes for zeros in ("", ".0", ".00", ",0", ",00"))]
 
 
+def marker_moments(markers: tuple[str, ...]) -> pd.DatetimeIndex:
+    """Those markers that are ISO 8601 dates, in UTC."""
+    days = [marker for marker in markers if _ISO_DAY.fullmatch(marker)]
+    return pd.to_datetime(days, format="ISO8601", errors="coerce", utc=True).dropna()
+
+
 def without_markers(cells: pd.Series, markers: tuple[str, ...]) -> pd.Series:
     """A typed column, missing wherever it has the value of a marker."""
     if not markers or cells.dtype.kind == "b":
@@ -24,9 +30,7 @@ def without_markers(cells: pd.Series, markers: tuple[str, ...]) -> pd.Series:
     if cells.dtype.kind in "iuf":
         is_marker = cells.isin(_as_stored(numbers_among(markers), cells.dtype))
     elif cells.dtype.kind == "M":
-        days = [marker for marker in markers if _ISO_DAY.fullmatch(marker)]
-        moments = pd.to_datetime(days, format="ISO8601", errors="coerce", utc=True)
-        is_marker = pd.to_datetime(cells, utc=True).isin(moments.dropna())
+        is_marker = pd.to_datetime(cells, utc=True).isin(marker_moments(markers))
     else:
         is_marker = cells.astype("str").isin(marker_texts(markers))
     if not is_marker.any():

@@ -23,7 +23,7 @@ _CODE_FIRST = rf"^({'|'.join(_CURRENCY_CODES)}) ?([^\pL]+)$"
 _QUANTITY = r"^(?P<amount>[^\pL°]*\d(?:[eE][-+]?\d+)?\)?)(?P<gap> ?)(?P<unit>(?:[\pL°][\pL°/^·]*[23]?)?)\.?$"
 _SAMPLE = 100  # distinct cells, among which some must have a unit for the rest to be examined
 _FEWEST_CELLS_TO_SIZE_UP = 8
-_SIZE_MARGIN = 3
+SIZE_MARGIN = 3  # times the largest percentage of training, past which bare numbers are hardly fractions
 
 
 def split_units(text: pa.Array, counts: np.ndarray, are_numbers: bool) -> tuple[pa.Array, pa.Array | None]:
@@ -108,9 +108,9 @@ def _check_fractions(name: str, values: pd.Series, largest: float, is_text: bool
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
     if not len(sizes):
         return
-    if not is_text and np.median(sizes) <= _SIZE_MARGIN * largest:
+    if not is_text and np.median(sizes) <= SIZE_MARGIN * largest:
         return
-    if len(sizes) >= _FEWEST_CELLS_TO_SIZE_UP and largest / _SIZE_MARGIN <= sizes.max() <= largest * _SIZE_MARGIN:
+    if len(sizes) >= _FEWEST_CELLS_TO_SIZE_UP and largest / SIZE_MARGIN <= sizes.max() <= largest * SIZE_MARGIN:
         notify(f"column {quoted(name)} held percentages in training; by their size, its bare numbers are fractions")
         return
     raise InputError(

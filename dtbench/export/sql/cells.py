@@ -27,17 +27,18 @@ class _Form(NamedTuple):
 
 
 class CellReader:
-    """Cells are read from a table with the alias `source`."""
+    """`table` is what follows FROM, and gives the user's table the alias `source`."""
 
-    def __init__(self, model: Model, dialect: Dialect) -> None:
+    def __init__(self, model: Model, dialect: Dialect, table: str) -> None:
         self.schema = model.schema
         self.dialect = dialect
+        self._table = table
         self._thresholds = _keys_by_column(model)
         self._form = cache(self._find_form)
 
     def _find_form(self, index: int) -> _Form:
         column = self.schema.columns[index]
-        source = Source(column.name, self.dialect, self.schema.reading)
+        source = Source(self._table, column.name, self.dialect, self.schema.reading)
         levels = column.levels
         types = set(map(type, levels))
         if column.kind is Kind.NUMBER:
@@ -71,8 +72,8 @@ class CellReader:
         """A cell as trees see it. Only these ascending level codes, or ranks of big integers, are told apart."""
         kind = self.schema.columns[column].kind
         if kind is Kind.CATEGORY:
-            whens = "".join(f" WHEN {key} THEN {code}" for code in codes for key in self._constants(column, code))
-            cell = f"CASE {cell}{whens} ELSE CASE WHEN {cell} IS NOT NULL THEN {UNSEEN} END END"
+            found = self.dialect.lookup(cell, {key: code for code in codes for key in self._constants(column, code)})
+            cell = f"CASE WHEN {cell} IS NOT NULL THEN COALESCE({found}, {UNSEEN}) END"
         elif kind is Kind.BIG_INTEGER:
             whens = "".join(f" WHEN {cell} <= {self._threshold(column, rank)} THEN {rank}" for rank in codes)
             cell = f"CASE{whens} WHEN {cell} IS NOT NULL THEN {len(self.schema.columns[column].levels)} END"

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -65,6 +65,11 @@ class Dialect:
             return self.integer(value)
         return self.number(value) if isinstance(value, float) else self.text(str(value))
 
+    def lookup(self, expression: str, results: Mapping[str, int]) -> str:
+        """The result for the constant that an expression equals; NULL if there is none."""
+        whens = "".join(f" WHEN {constant} THEN {result}" for constant, result in results.items())
+        return f"CASE {expression}{whens} END"
+
     def table(self, rows: Iterable[Sequence[Any]], reals: Sequence[int]) -> str:
         """A VALUES list. Casting the first row's `reals` settles those columns' type."""
         first, *others = ([self.constant(value) for value in row] for row in rows)
@@ -123,6 +128,11 @@ class _PostgreSQL(Dialect):
 
     def fold(self, name: str) -> bytes:
         return name.encode(errors="replace")[:63]
+
+    def lookup(self, expression: str, results: Mapping[str, int]) -> str:
+        """It would spend a minute compiling a CASE of thousands of levels to machine code."""
+        place = f"array_position(ARRAY[{', '.join(results)}], {expression})"
+        return f"(ARRAY[{', '.join(map(str, results.values()))}])[{place}]"
 
     def _quoted(self, text: str) -> str:
         """E'...' reads the same whatever standard_conforming_strings is set to."""

@@ -46,7 +46,7 @@ class TextLevels:
         source = self._source
         whens = [
             (f"{source.cell} IS NULL", "NULL"),
-            (source.is_among(source.trimmed, source.reading.missing), "NULL"),
+            (source.is_marker_text, "NULL"),
             self._opaque_cells(),
             *self._retyped_cells(),
             *self._cells_kept_apart(),

@@ -25,13 +25,13 @@ def to_sql(
 ) -> str:
     """A SELECT of `prediction`, then each class's probability if `proba`, then the table's columns in `keep`."""
     engine = dialect_named(dialect)
-    reader = CellReader(model, engine)
     kept = [keep] if isinstance(keep, str) else list(keep)
     outputs = ["prediction", *(probability_names(model) if proba else []), *kept]
     tested = model.tested_columns()
     _check_names(engine, outputs)
     _check_names(engine, list(dict.fromkeys([*(model.schema.columns[column].name for column in tested), *kept])))
     source = ".".join(map(engine.name, [table] if isinstance(table, str) else table)) + " AS source"
+    reader = CellReader(model, engine, source)
     first = model.members[0]
     if model.voting is Voting.SINGLE and isinstance(first, Tree) and fits_one_case(first) and not proba:
         query = _case_query(model, first, reader, source, tested, kept)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from dtbench.data.read.markers import marker_texts
 from dtbench.data.spelling import Reading
 from dtbench.export.sql.dialects import Dialect
 from dtbench.files import printable
@@ -12,7 +13,8 @@ When = tuple[str, str]  # a condition, and the result where it holds
 class Source:
     """A column of the table that has the alias `source`."""
 
-    def __init__(self, name: str, dialect: Dialect, reading: Reading | None) -> None:
+    def __init__(self, table: str, name: str, dialect: Dialect, reading: Reading | None) -> None:
+        self.table = table
         self.name = name
         self.dialect = dialect
         self.templates = dialect.cells
@@ -22,6 +24,7 @@ class Source:
         self.text = self.fill(self.templates.text)
         self.trimmed = f"trim({self.text}, ' ')"
         self.is_number = self.fill(self.templates.is_number)
+        self.is_marker_text = self.is_among(self.trimmed, dict.fromkeys(marker_texts(self.reading.missing)))
 
     def fill(self, template: str) -> str:
         """One of the dialect's templates, for this column."""

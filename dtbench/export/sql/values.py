@@ -5,12 +5,15 @@ from itertools import count
 
 import numpy as np
 
-from dtbench.data.levels import MISSING_KEYS, UNSEEN
+from dtbench.data.levels import UNSEEN
+from dtbench.data.read.markers import marker_moments, marker_texts
 from dtbench.data.read.numbers import NO_NUMBER
+from dtbench.data.read.units import SIZE_MARGIN
 from dtbench.data.spelling import PERCENT
 from dtbench.export.sql.source import Source, When, first_of
 
 _SINGLE_PRECISION = 2.0**-24  # times a 32-bit float, this reaches past all that rounds to it, but not past the next
+_FRACTIONS = "fractions, as 0.837 for 83.7%"
 _LAST_BITS = 0xFFFF  # of a double. They are 0 in a 32-bit float, and in the midpoint of two
 
 
@@ -18,12 +21,14 @@ def number_cell(source: Source, thresholds: np.ndarray) -> str:
     """A numeric cell, to be compared with these thresholds."""
     number = source.fill(source.templates.number)
     whens = [
-        (_is_gap(source, NO_NUMBER), "NULL"),
+        (_is_gap(source), "NULL"),
         (_is_marker(source, number, _with_singles(source, source.reading.missing_numbers)), "NULL"),
         *_doubtful_spellings(source),
         *_restored_sides(source, number, thresholds),
     ]
-    return first_of(whens, f"COALESCE({number}, {source.failure('plain numbers')})")
+    cell = first_of(whens, f"COALESCE({number}, {source.failure('plain numbers')})")
+    spelling = source.reading.of(source.name)
+    return _checked_fractions(source, cell, spelling.largest or 0.0) if spelling.unit == PERCENT else cell
 
 
 def integer_cell(source: Source) -> str:
@@ -31,7 +36,7 @@ def integer_cell(source: Source) -> str:
     integer = source.fill(source.templates.integer)
     markers = [int(marker) for marker in source.reading.missing_numbers if marker.is_integer()]
     whens = [
-        (f"{_is_gap(source, NO_NUMBER)} OR lower({source.text}) = 'nan'", "NULL"),
+        (f"{_is_gap(source)} OR lower({source.text}) = 'nan'", "NULL"),
         (source.is_among(integer, markers), "NULL"),
         *_doubtful_spellings(source),
     ]
@@ -41,8 +46,11 @@ def integer_cell(source: Source) -> str:
 def date_cell(source: Source) -> str:
     """Microseconds since 1970."""
     date = source.fill(source.templates.date)
-    unread = f"CASE WHEN NOT ({_is_gap(source, NO_NUMBER)}) THEN {source.failure('ISO 8601 dates')} END"
-    whens = [(source.is_among(source.trimmed, source.reading.missing), "NULL")]
+    unread = f"CASE WHEN NOT ({_is_gap(source)}) THEN {source.failure('ISO 8601 dates')} END"
+    moments = marker_moments(source.reading.missing).as_unit("us").astype(np.int64)
+    whens = [(source.is_marker_text, "NULL"), (source.is_among(date, moments.tolist()), "NULL")]
+    if (source.reading.of(source.name).date_format or "").startswith("%Y-%d"):  # such text would pass for ISO 8601
+        whens.append((f"{source.cell} IS NOT NULL AND NOT {source.fill(source.templates.is_opaque)}", unread))
     return first_of(whens, f"COALESCE({date}, {unread})")
 
 
@@ -50,7 +58,7 @@ def numbered_level_cell(source: Source, levels: Sequence[float]) -> str:
     """A cell of a column whose levels are numbers. Text that is no number is an unseen level."""
     number = source.fill(source.templates.number)
     whens = [
-        (_is_gap(source, MISSING_KEYS), "NULL"),
+        (_is_gap(source), "NULL"),
         (source.fill(source.templates.is_opaque), source.failure("numbers")),
         (_is_marker(source, number, _with_singles(source, source.reading.missing_numbers)), "NULL"),
     ]
@@ -72,19 +80,19 @@ def truth_cell(source: Source) -> str:
     word = f"lower({source.trimmed})"
     number = f"lower({source.fill(source.templates.spelled)})"
     whens = [
-        (_is_gap(source, MISSING_KEYS), "NULL"),
-        (f"{source.is_number} AND {source.is_among(number, ['nan', *source.reading.missing])}", "NULL"),
+        (_is_gap(source), "NULL"),
+        (f"{source.is_number} AND {source.is_among(number, ['nan', *marker_texts(source.reading.missing)])}", "NULL"),
         (f"{word} IN ('true', '1', '1.0') OR {number} = '1' AND {source.is_number}", "1"),
         (f"{word} IN ('false', '0', '0.0') OR {number} = '0' AND {source.is_number}", "0"),
     ]
     return first_of(whens, str(UNSEEN))
 
 
-def _is_gap(source: Source, words: Iterable[str]) -> str:
+def _is_gap(source: Source) -> str:
     """Whether the cell is NULL, or text that stands for a missing cell."""
-    is_word = source.is_among(f"lower({source.trimmed})", sorted(words))
+    is_word = source.is_among(f"lower({source.trimmed})", sorted(NO_NUMBER))
     if source.reading.missing:
-        is_word = f"({is_word} OR {source.is_among(source.trimmed, source.reading.missing)})"
+        is_word = f"({is_word} OR {source.is_marker_text})"
     return f"{source.cell} IS NULL OR NOT {source.is_number} AND {is_word}"
 
 
@@ -104,10 +112,20 @@ def _doubtful_spellings(source: Source) -> Iterator[When]:
     """Text that is a plain number to the database, but was not one in the training file."""
     spelling = source.reading.of(source.name)
     if spelling.unit == PERCENT:
-        yield f"NOT {source.is_number}", source.failure("fractions, as 0.837 for 83.7%, stored as numbers")
+        yield f"NOT {source.is_number}", source.failure(f"{_FRACTIONS}, stored as numbers")
     if spelling.decimal == ",":
         has_point = f"NOT {source.is_number} AND {source.text} LIKE '%.%'"
         yield has_point, source.failure("numbers, as in training a point set off thousands")
+
+
+def _checked_fractions(source: Source, cell: str, largest: float) -> str:
+    """A column of percentages, which is refused if most of its numbers are far too large to be fractions."""
+    number = source.dialect.number
+    share_too_large = (
+        f"(SELECT avg(CASE WHEN size > {number(SIZE_MARGIN * largest)} THEN 1.0 ELSE 0.0 END)"
+        f" FROM (SELECT abs({cell}) AS size FROM {source.table}) AS sizes WHERE size > 0 AND size < {number(np.inf)})"
+    )
+    return first_of([(f"{share_too_large} > 0.5 AND {source.cell} IS NOT NULL", source.failure(_FRACTIONS))], cell)
 
 
 def _as_singles(numbers: np.ndarray) -> np.ndarray:
