@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from dtbench.data.levels import UNSEEN
+from dtbench.data.schema import Column
 from dtbench.errors import InputError
 from dtbench.export.conditions import branch_conditions, fallbacks_at, outcomes, rule_conditions, soft_span, tests_at
 from dtbench.export.outline import check_index
@@ -92,19 +93,16 @@ def _ways(model: Model, tree: Tree, node: int, cells: list[float]) -> tuple[list
         part = 0.5 + 0.5 * (threshold - cell) / (threshold - low if cell <= threshold else high - threshold)
         remark = f"{printable(column.name)} is close to a soft threshold"
         return [(0, part, reasons[0]), (1, 1 - part, reasons[1])], remark
-    if math.isnan(cell):
-        remark = f"{printable(column.name)} is missing"
-    elif column.is_categorical and cell == UNSEEN:
-        remark = f"{printable(column.name)} has a level not seen in training"
-    else:
-        remark = f"{printable(column.name)} is {value_words(column, cell)}, which has no branch here"
     for rank, test in enumerate(tests_at(tree, node)):
         for branch, condition in outcomes(tree.tests, test).items():
             if branch != UNANSWERED and condition.holds(cells[condition.column]):
                 reason = condition_words(model.schema, condition)
                 if rank:
-                    return [(branch, 1.0, f"{reason}, a surrogate for {reasons[branch]}")], remark
+                    return [(branch, 1.0, f"{reason}, a surrogate for {reasons[branch]}")], _why_unanswered(
+                        column, cell
+                    )
                 return [(branch, 1.0, reason)], ""
+    remark = _why_unanswered(column, cell)
     if_known, if_missing = fallbacks_at(tree, node)
     fallback = if_missing if math.isnan(cell) else if_known
     if fallback == STAY:
@@ -115,3 +113,12 @@ def _ways(model: Model, tree: Tree, node: int, cells: list[float]) -> tuple[list
     return [
         (branch, weights[branch] / weights.sum(), reasons[branch]) for branch in weights.nonzero()[0].tolist()
     ], remark
+
+
+def _why_unanswered(column: Column, cell: float) -> str:
+    name = printable(column.name)
+    if math.isnan(cell):
+        return f"{name} is missing"
+    if column.is_categorical and cell == UNSEEN:
+        return f"{name} has a level not seen in training"
+    return f"{name} is {value_words(column, cell)}, which has no branch here"

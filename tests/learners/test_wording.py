@@ -68,3 +68,8 @@ def test_class_weights_are_known_in_a_file_of_the_first_format(tmp_path):
     del document["weighted"]
     path.write_text(json.dumps(document | {"checksum": checksum(document)}))
     assert "training weight 60" in dtbench.load_model(path).explain(X, 0)
+
+
+def test_a_big_integer_beyond_all_of_training_is_explained():
+    model = CARTClassifier().fit(np.array([[2**53]] * 30 + [[2**53 + 1]] * 10), Y)
+    assert model.explain(np.array([[2**53 + 9]])).startswith(f"x0 > {2**53}\n-> b")

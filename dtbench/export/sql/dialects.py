@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -136,6 +137,8 @@ class _PostgreSQL(Dialect):
 
     def _quoted(self, text: str) -> str:
         """E'...' reads the same whatever standard_conforming_strings is set to."""
+        if not unicodedata.is_normalized("NFC", text):  # a database in Latin-1 would refuse a separate accent
+            return self.escaped(text)
         return "E" + super()._quoted(text.replace("\\", "\\\\")) if "\\" in text else super()._quoted(text)
 
 
