@@ -152,10 +152,19 @@ def _names_in(code: CodeType) -> Iterator[str]:
             yield from _names_in(constant)
 
 
+def _without_threads(attributes: dict[Any, Any]) -> dict[Any, Any]:
+    """LightGBM, for one, keeps a second copy of the parameters that were set, in a private dict."""
+    return {
+        name: _without_threads(member) if type(member) is dict and str(name).startswith("_") else member
+        for name, member in attributes.items()
+        if name not in THREAD_COUNTS
+    }
+
+
 def _parts_of_object(value: Any) -> list[Any]:
     """What pickle would store of it."""
     if _is_estimator(value) and hasattr(value, "__dict__"):
-        return [type(value), {name: member for name, member in vars(value).items() if name not in THREAD_COUNTS}]
+        return [type(value), _without_threads(vars(value))]
     if isinstance(value, property):
         return [value.fget, value.fset]
     if isinstance(value, cached_property):

@@ -112,6 +112,13 @@ def test_other_threads_or_another_host_keep_the_fits_and_say_where_they_were_tim
     assert "fits fastest" not in elsewhere.conclusion
 
 
+@pytest.mark.parametrize("learner", ["c45", "knn", "lightgbm-tree", "xgboost-tree"])
+def test_a_lone_fit_is_kept_though_its_own_threads_change(run, learner):
+    if learner.endswith("-tree"):
+        pytest.importorskip(learner.removesuffix("-tree"))
+    assert [resumed(run(learner, cv=0.3, n_jobs=n_jobs)) for n_jobs in (1, 2)] == [0, 1]
+
+
 def test_scale_never_mixes_unlike_timings(tmp_path):
     def scale(n_jobs):
         return dtbench.scale("cart", "iris", [30], repeats=1, n_jobs=n_jobs, journal=tmp_path / "journal")
