@@ -13,6 +13,7 @@ import tempfile
 import time
 import warnings
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -20,11 +21,12 @@ import numpy as np
 
 import dtbench
 from dtbench.data.load import load_dataset, read_for
+from dtbench.data.spelling import Reading, Spelling
 from dtbench.data.table import conform, encode
 from dtbench.errors import InputError, Notice
 from dtbench.export.modelfile import checksum, write_model
 from dtbench.learners.saving import describe
-from tests.export.random_models import KINDS, random_model, random_rows
+from tests.export.random_models import KINDS, SCHEMA, random_model, random_rows
 from tests.fuzz.files import FORMATS
 
 # Inputs are a few kilobytes. The bounds allow for compiling the prediction kernels.
@@ -39,6 +41,17 @@ PIECES += ["attributes included: ", "weight", "meta", "cD#", "999:1", "214748364
 STRAYS = [None, True, False, -3, -2, -1, 0, 1, 2, 5, 2**31 - 1, 2**31, 2**63 - 1, 10**400, 0.5, -0.5, 1e308, 5e-324]
 STRAYS += ["nan", "inf", "-inf", "", "x", "\0", "\udc80", "%", ",", "%Q", [], [[]], [0], {}, {"float": "inf"}]
 STRAYS += ["number", "date", "category", "big integer", "tree", "rules", "int8", "bool", "float16", "datetime64[ns]"]
+STRAYS += ["%d%d", "%Y", "\n", '"', "é", "$"]
+READING = Reading(
+    missing=("-999", "none"),
+    decimal=".",
+    delimiter=",",
+    target="y<",
+    order=(*SCHEMA.names, "y<"),
+    identifiers=("key",),
+    labels={"好": "good"},
+    spellings={'a"b': Spelling(".", "mm"), "when": Spelling(date_format="%d/%m/%Y")},
+)
 
 
 def check(seed: int) -> None:
@@ -129,6 +142,8 @@ def _rows():
 def check_model_file(rng, folder):
     path = folder / "model.json"
     model = random_model(rng.choice(KINDS), rng.randrange(1000))
+    if rng.random() < 0.5:
+        model = replace(model, schema=replace(model.schema, reading=READING))
     estimator = dtbench.CARTRegressor() if model.classes is None else dtbench.C50Classifier()
     write_model(path, model, describe(estimator))
     n_changes = rng.choice([0, 1, 1, 1, 1, 2, 3])
@@ -152,7 +167,7 @@ def check_model_file(rng, folder):
 def _change(document, rng):
     """Replace, nudge, repeat or delete one value, at any depth."""
     owner = document
-    key = rng.choice([*document, *["members"] * 12, *["columns"] * 3])
+    key = rng.choice([*document, *["members"] * 12, *["columns", "reading"] * 3])
     while isinstance(value := owner.get(key) if owner is document else owner[key], dict | list):
         if not value or rng.random() < 0.08:
             break
@@ -183,6 +198,9 @@ def _use(estimator, folder):
     with _may_be_refused():
         assert len(estimator.predict(_rows())) == len(_rows())
         assert estimator.explain(_rows(), row=0)
+    _rows().to_csv(folder / "rows.csv", index=False)
+    with _may_be_refused():
+        assert len(estimator.predict(read_for(folder / "rows.csv", model.schema))) == len(_rows())
     for dialect in ("sqlite", "duckdb", "postgresql"):
         with _may_be_refused():
             assert estimator.to_sql(dialect=dialect)
