@@ -23,6 +23,8 @@ def load_model(path: str | os.PathLike[str]) -> Any:
         refuse_damaged(path, f"its estimator cannot be restored: {error}")
     if hasattr(estimator, "predict_proba") == (model.classes is None):
         refuse_damaged(path, f"its model does not suit {type(estimator).__name__}")
+    if not isinstance(estimator.n_jobs, int | None):  # the one parameter that predicting uses
+        refuse_damaged(path, "its n_jobs is not a whole number")
     estimator.model_ = model
     return estimator
 

@@ -1,5 +1,11 @@
+import json
+
+import pandas as pd
 import pytest
 
+from dtbench import CARTClassifier, InputError, load_model
+from dtbench.data.load import read_for
+from dtbench.export.modelfile import checksum
 from tests.fuzz.parsers import check
 
 
@@ -11,3 +17,19 @@ def test_an_input_is_read_rightly_or_refused(first):
         except Exception as error:
             error.add_note(f"tests.fuzz.parsers.check({seed}) repeats this")
             raise
+
+
+def test_a_model_whose_n_jobs_is_text_is_refused(tmp_path):
+    path = tmp_path / "model.json"
+    CARTClassifier().fit([[0], [1]], ["a", "b"]).save(path)
+    document = json.loads(path.read_bytes())
+    document["estimator"]["parameters"]["n_jobs"] = "two"
+    path.write_text(json.dumps(document | {"checksum": checksum(document)}))
+    with pytest.raises(InputError, match="n_jobs"):
+        load_model(path)
+
+
+def test_a_model_with_a_lone_surrogate_in_a_level_reads_a_file(tmp_path):
+    model = CARTClassifier().fit(pd.DataFrame({"x": ["\udc80", "p"]}, dtype=object), ["a", "b"])
+    (tmp_path / "new.csv").write_text("x,z\np,1\n")
+    assert model.predict(read_for(tmp_path / "new.csv", model.model_.schema)).tolist() == ["b"]

@@ -185,7 +185,11 @@ class TextColumn:
                     code = by_text[value] = len(categories)
                     categories.append(value)
             codes.append(-1 if code is None else code)
-        return pd.Series(pd.Categorical.from_codes(np.array(codes, int)[self.codes], categories, ordered))
+        try:
+            index = pd.Index(categories)
+        except UnicodeEncodeError:  # a level from Python may hold a lone surrogate, which Arrow's text cannot
+            index = pd.Index(categories, dtype=object)
+        return pd.Series(pd.Categorical.from_codes(np.array(codes, int)[self.codes], index, ordered))
 
     def _are_codes(self, is_number: np.ndarray) -> bool:
         """Whether the numbers here are few, whole and recurring."""
