@@ -1,5 +1,6 @@
 """The invariants of a model. Kernels check no bounds, so a model from a file must pass here first."""
 
+import re
 from itertools import pairwise
 
 import numpy as np
@@ -73,6 +74,8 @@ def _check_reading(reading: Reading) -> None:
         require(spelling.largest is None or type(spelling.largest) is float, "a column's size is not a number")
     require(all(type(text) is str for text in texts), "a spelling is not text")
     require(all(text is None or type(text) is str for text in optional_texts), "a spelling is not text")
+    from_file = "".join([*reading.missing, *(spelling.unit for spelling in reading.spellings.values())])
+    require(not re.search(r"[\ud800-\udfff]", from_file), "a spelling is not valid Unicode")
     require(all(mark in (None, ".", ",") for mark in marks), "a decimal mark is unknown")
     delimiter = reading.delimiter
     require(delimiter is None or (type(delimiter) is str and len(delimiter) == 1), "its delimiter is not a character")

@@ -5,6 +5,7 @@ import pytest
 
 from dtbench import CARTClassifier, InputError, load_model
 from dtbench.data.load import read_for
+from dtbench.data.spelling import Reading
 from dtbench.export.modelfile import checksum
 from tests.fuzz.parsers import check
 
@@ -19,13 +20,19 @@ def test_an_input_is_read_rightly_or_refused(first):
             raise
 
 
-def test_a_model_whose_n_jobs_is_text_is_refused(tmp_path):
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"estimator": {"class": "CARTClassifier", "parameters": {"n_jobs": "two"}}}, "n_jobs"),
+        ({"reading": Reading(missing=("\udc80",)).as_json()}, "not valid Unicode"),
+    ],
+)
+def test_a_model_that_could_not_predict_is_refused(tmp_path, change, cause):
     path = tmp_path / "model.json"
     CARTClassifier().fit([[0], [1]], ["a", "b"]).save(path)
-    document = json.loads(path.read_bytes())
-    document["estimator"]["parameters"]["n_jobs"] = "two"
+    document = json.loads(path.read_bytes()) | change
     path.write_text(json.dumps(document | {"checksum": checksum(document)}))
-    with pytest.raises(InputError, match="n_jobs"):
+    with pytest.raises(InputError, match=cause):
         load_model(path)
 
 
