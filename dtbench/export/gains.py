@@ -1,5 +1,7 @@
 """The textbook table for one node: what each column would gain there, before any learner's own corrections."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -91,14 +93,21 @@ def _column_row(column: Column, cells: np.ndarray, labels: np.ndarray, weights: 
     split = counted(len(values), "value")
     if not column.is_categorical and len(values) > 1:
         cut = _best_cut(parts, labels, weights)
-        middle = values[cut] / 2 + values[cut + 1] / 2
-        split = "<= " + value_words(column, middle if values[cut] <= middle < values[cut + 1] else values[cut])
+        split = "<= " + value_words(column, _between(float(values[cut]), float(values[cut + 1])))
         parts = (parts > cut).astype(int)
     part_weights = np.bincount(parts, weights)
     bits_left, gini_left = _impurity_within(parts, labels, weights)
     gain = max(0.0, _bits(np.bincount(labels, weights)) - bits_left) / total
     split_info = _bits(np.append(part_weights, missing_weight)) / total
     return [split, gain, split_info, gain / split_info if split_info > 0 else 0.0, gini_left / weights.sum()]
+
+
+def _between(low: float, high: float) -> float:
+    """A finite threshold that parts two values: their midpoint, if it does."""
+    for threshold in (low / 2 + high / 2, low, 0.0, math.nextafter(high, low)):
+        if math.isfinite(threshold) and low <= threshold < high:
+            break
+    return threshold
 
 
 def _impurity_within(parts: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, float]:

@@ -5,6 +5,8 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import dtbench
 from dtbench import (
@@ -122,4 +124,12 @@ def test_a_fold_of_unseen_levels_is_scored_without_a_word():
     X = pd.concat([COLOURS, pd.DataFrame({"colour": ["green"] * 4, "shop": "x"})])
     with warnings.catch_warnings(action="error", category=Notice):
         folds = dtbench.cross_validate(C45Classifier(), X, [*HALVES, *"aaab"], cv=[(np.arange(40), np.arange(40, 44))])
+    assert folds.accuracy.tolist() == [0.75]
+
+
+def test_so_is_the_fold_of_a_tree_inside_a_pipeline():
+    X = pd.concat([COLOURS, pd.DataFrame({"colour": ["green"] * 4, "shop": "x"})])
+    pipeline = make_pipeline(FunctionTransformer(), C45Classifier())
+    with warnings.catch_warnings(action="error", category=Notice):
+        folds = dtbench.cross_validate(pipeline, X, [*HALVES, *"aaab"], cv=[(np.arange(40), np.arange(40, 44))])
     assert folds.accuracy.tolist() == [0.75]
