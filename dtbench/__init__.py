@@ -3,33 +3,23 @@
 from importlib import import_module
 from typing import Any
 
+from dtbench.learners.catalogue import estimator_modules
+
 __version__ = "0.1.0"
 
 # Names load on first use: importing scikit-learn and Numba takes seconds, which `dtbench --help` must not pay.
-_HOMES = {
-    "AdaBoostClassifier": "learners.adaboost",
-    "C45Classifier": "learners.c45",
-    "C50Classifier": "learners.c50",
-    "CARTClassifier": "learners.cart",
-    "CARTRegressor": "learners.cart",
-    "CHAIDClassifier": "learners.chaid",
-    "CHAIDRegressor": "learners.chaid",
-    "CLSClassifier": "learners.cls",
-    "AssistantClassifier": "learners.assistant",
-    "SLIQClassifier": "learners.sliq",
-    "SPRINTClassifier": "learners.sliq",
-    "ID3Classifier": "learners.id3",
-    "InputError": "errors",
-    "Notice": "errors",
-    "load_model": "learners.saving",
-    "compare": "evaluate.compare",
-    "cross_validate": "evaluate.compare",
-    "iris_experiment": "evaluate.iris",
-    "scale": "evaluate.scaling",
-    "tune": "evaluate.tuning",
-    "load": "data.load",
-    "load_dataset": "data.load",
-    "load_on_workers": "cluster.folder",
+_HOMES = estimator_modules() | {
+    "InputError": "dtbench.errors",
+    "Notice": "dtbench.errors",
+    "load_model": "dtbench.learners.loading",
+    "compare": "dtbench.evaluate.compare",
+    "cross_validate": "dtbench.evaluate.compare",
+    "iris_experiment": "dtbench.evaluate.iris",
+    "scale": "dtbench.evaluate.scaling",
+    "tune": "dtbench.evaluate.tuning",
+    "load": "dtbench.data.load",
+    "load_dataset": "dtbench.data.load",
+    "load_on_workers": "dtbench.cluster.folder",
 }
 
 __all__ = list(_HOMES)
@@ -38,7 +28,7 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'dtbench' has no attribute {name!r}")
-    globals()[name] = value = getattr(import_module(f"dtbench.{_HOMES[name]}"), name)
+    globals()[name] = value = getattr(import_module(_HOMES[name]), name)
     return value
 
 

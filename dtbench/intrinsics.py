@@ -33,7 +33,7 @@ def prefetch(_typing: Any, array: Any, position: Any) -> Any:
     """Send for the element at a flat position: a node's rows lie too far apart for the processor to foresee."""
 
     def generate(context: Any, builder: Any, types: Any, arguments: Any) -> Any:
-        address = _address(context, builder, types.args[0], *arguments, cgutils.intp_t(1))
+        address = _address(context, builder, types.args[0], arguments[0], arguments[1], cgutils.intp_t(1))
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         read, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
         call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import overload
 
 from dtbench.kernel_cache import KernelCache
 
@@ -32,6 +33,19 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a function that only kernels call, into its callers."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def method(name: str) -> Any:
+    """A function for kernels that calls, and inlines, this method of the named tuple that is its first argument."""
+
+    def call(instance: Any, *arguments: Any) -> Any:
+        return getattr(instance, name)(*arguments)
+
+    @overload(call, jit_options=_OPTIONS | {"forceinline": True}, strict=False)
+    def _select(instance: Any, *arguments: Any) -> Any:
+        return getattr(instance.instance_class, name)
+
+    return call
 
 
 def view(function: Function) -> Function:

@@ -40,8 +40,10 @@ class KernelCache(NullCache):
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
         """The kernel as it was compiled for these argument types, or None if no sound entry has it."""
         context.refresh()
+        if (path := self._path(signature, context.codegen())) is None:
+            return None
         try:
-            entry = self._path(signature, context.codegen()).read_bytes()
+            entry = path.read_bytes()
         except OSError:
             return None
         checksum, payload = entry[:_CHECKSUM_BYTES], entry[_CHECKSUM_BYTES:]
@@ -51,17 +53,32 @@ class KernelCache(NullCache):
 
     def save_overload(self, signature: Any, compiled: CompileResult) -> None:
         """Store the kernel, if the folder can take it."""
+        if (path := self._path(signature, compiled.codegen)) is None:
+            return
         payload = dumps(compiled._reduce())
         with suppress(OSError):
-            write_file(self._path(signature, compiled.codegen), hashlib.sha256(payload).digest() + payload)
+            write_file(path, hashlib.sha256(payload).digest() + payload)
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
+    def _path(self, signature: Any, codegen: Any) -> Path | None:
+        """None if an argument's class comes from outside the package: its methods' source could change unseen."""
         module = self._function.__module__
+        modules = sorted({module, *_modules_of(signature)})
+        if not all(name.startswith("dtbench.") for name in modules):
+            return None
         tools = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
         processor = codegen.magic_tuple()
-        key = repr((_source_hash(module), str(signature), self._options, tools, processor))
+        key = repr(([*map(_source_hash, modules)], str(signature), self._options, tools, processor))
         folder = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("dtbench"))
         return folder / f"{module}.{self._function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:24]}"
+
+
+def _modules_of(argument_types: Any) -> Iterator[str]:
+    """The modules of the named tuples among these types, whose methods a kernel may have compiled into itself."""
+    for each in argument_types:
+        if isinstance(each, numba.types.BaseNamedTuple):
+            yield each.instance_class.__module__
+        if isinstance(each, numba.types.BaseTuple):
+            yield from _modules_of(each.types)
 
 
 @cache

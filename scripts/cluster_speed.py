@@ -14,6 +14,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,12 +25,12 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from distributed import Client, get_task_stream
 
 from dtbench import CARTClassifier, cross_validate
-from dtbench.cluster import grower as cluster_grower
 from dtbench.cluster import runner as cluster_runner
 from dtbench.cluster.connect import local_cluster
 from dtbench.data.generators import noisy
+from dtbench.engine import searcher
+from dtbench.engine.plan import DEFAULT_TUNING, workers_worth_using
 from dtbench.environment import machine
-from dtbench.grow import grower, searcher
 
 SIZES = (2, 16, 64)
 BYTES_PER_SECOND = 1.25e9  # 10 Gbit/s
@@ -93,6 +94,13 @@ def traced(job: Callable[[], Any], client: Client) -> Trace:
         spans = [each["stop"] - each["start"] for each in task["startstops"] if each["action"] == "compute"]
         tasks[task["key"].rpartition("-")[0]].append(sum(spans))
     return Trace(tasks, own - sums["submit"], sums["partition"], int(sums["bytes"]))
+
+
+def fit_as_if_on(n_workers: int, X: Any, y: Any, two: Client) -> None:
+    """Fit on two workers, with the tasks that this many would get."""
+    tuning = replace(DEFAULT_TUNING, subtrees_per_thread=DEFAULT_TUNING.subtrees_per_thread * n_workers / 2)
+    learner = CARTClassifier()
+    learner.fit_prepared(learner.prepare(X, y, client=two, tuning=tuning))
 
 
 def makespan(tasks: list[float], n_workers: int) -> float:
@@ -163,9 +171,8 @@ def main() -> None:
             "| Job | Workers | Projected seconds | Against 1 worker | Critical path, in seconds |\n" + "|---" * 5 + "|"
         )
         for n_workers in SIZES:
-            used = min(n_workers, cluster_grower.workers_worth_using(X.size))
-            with patch.object(grower, "SUBTREES_PER_THREAD", grower.SUBTREES_PER_THREAD * used / 2):
-                trace = traced(partial(fit, client=two), two)
+            used = min(n_workers, workers_worth_using(X.size, DEFAULT_TUNING))
+            trace = traced(partial(fit_as_if_on, used, X, y, two), two)
             print_projection("One full tree", n_workers, project_tree(trace, costs, X, tree_bytes, used), alone[fit])
         trace = traced(partial(folds, client=two), two)
         for name, repeats in (("10 folds", 1), ("10 folds, 10 repeats", 10)):

@@ -7,7 +7,8 @@ from asv_runner.discovery import disc_benchmarks
 
 import dtbench
 from benchmarks import common, quality
-from dtbench.learners.registry import LEARNERS, make_learner
+from dtbench.learners.catalogue import LEARNERS
+from dtbench.learners.registry import make_learner
 from dtbench.review.verdicts import rule_for
 
 OURS = [

@@ -8,8 +8,8 @@ import dtbench
 
 PACKAGE = Path(dtbench.__file__).parent
 LAYERS = [
-    *("errors", "files", "environment", "kernel_cache", "jit", "intrinsics", "parallel", "data", "tree", "search"),
-    *("grow", "prune", "rules", "boost"),
+    *("errors", "files", "environment", "kernel_cache", "jit", "intrinsics", "parallel", "data", "tree", "engine"),
+    "prune",
     *("export", "cluster", "learners", "report", "evaluate", "review", "cli", "__main__"),
 ]
 

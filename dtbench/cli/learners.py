@@ -4,7 +4,8 @@ import inspect
 
 import click
 
-from dtbench.learners.registry import BASELINES, LEARNERS, make_learner
+from dtbench.learners.catalogue import BASELINES, LEARNERS
+from dtbench.learners.registry import make_learner
 
 
 @click.command()

@@ -32,6 +32,10 @@ class WorkerLost(OSError):
     """A worker died with a task or its data."""
 
 
+class _GaveUp(WorkerLost):
+    """The same work has seen too many deaths to be tried again."""
+
+
 class _Place(NamedTuple):
     worker: str
     needs: frozenset[str]  # the workers that must live until the result is there
@@ -145,6 +149,8 @@ class ClusterRunner:
         for _ in range(_MOST_DEATHS):
             try:
                 return work()
+            except _GaveUp:
+                raise
             except WorkerLost:
                 self.workers.wait_for_one()
         raise _gave_up(name)
@@ -276,7 +282,7 @@ def _spread_for(tasks: list[tuple[str, tuple[Any, ...]]]) -> None:
 
 
 def _gave_up(name: str) -> WorkerLost:
-    return WorkerLost(f"workers died {_MOST_DEATHS} times during {name}; they may be running out of memory")
+    return _GaveUp(f"workers died {_MOST_DEATHS} times during {name}; they may be running out of memory")
 
 
 def _copy_data(data: Any) -> Any:

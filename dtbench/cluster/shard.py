@@ -15,8 +15,9 @@ from distributed import Worker, get_worker
 
 from dtbench.data.schema import Column
 from dtbench.data.table import Table
+from dtbench.engine.plan import DEFAULT_TUNING
+from dtbench.engine.store import ColumnStore
 from dtbench.parallel.runner import Runner
-from dtbench.search.store import Store
 
 _mappings: WeakSet[mmap.mmap] = WeakSet()
 
@@ -54,7 +55,9 @@ class Shard:
         self.part = Table(part.schema, self.matrix[:, first:])
         self.summary = Summary(n_rows, part.schema.columns, part.has_missing, part.matrix.dtype, digests)
         n_levels = np.pad(part.schema.n_levels, (first, 0))
-        self.store = Store(self.matrix, n_levels, worker_threads(), np.arange(first, first + width))
+        self.store = ColumnStore(
+            self.matrix, n_levels, DEFAULT_TUNING, worker_threads(), np.arange(first, first + width)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         drop_pages()  # spilling reads one shard after another, and must not raise the memory that it is to lower

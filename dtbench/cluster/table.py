@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any, NoReturn
+from typing import Any, final
 
 import numpy as np
 from distributed import Future
@@ -15,7 +15,7 @@ from dtbench.cluster.runner import ClusterRunner
 from dtbench.cluster.shard import Shard, Summary, drop_pages, release_freed_memory
 from dtbench.data.schema import Schema
 from dtbench.data.spelling import Reading
-from dtbench.data.table import Table
+from dtbench.data.table import AnyTable, Table
 from dtbench.errors import InputError
 
 PIECE_CELLS = 32_000_000  # the most that are brought together for a task that needs whole rows
@@ -32,39 +32,35 @@ def shard_spans(n_columns: int, n_workers: int) -> list[range]:
     return [range(*ends) for ends in pairwise(n_columns * shard // n_shards for shard in range(n_shards + 1))]
 
 
-class ShardedTable(Table):
+@final
+class ShardedTable(AnyTable):
     """It remembers how its shards were made, and makes again those that are lost."""
 
-    cluster: ClusterRunner  # type: ignore[misc]
+    cluster: ClusterRunner
 
     def __init__(
         self, runner: ClusterRunner, spans: list[range], make: Maker, named: bool, reading: Reading | None = None
     ) -> None:
-        vars(self)["cluster"], self._spans, self._make = runner, spans, make
+        self.cluster = runner
+        self._spans = spans
+        self._make = make
         self._shards: dict[int, Future] = {}
         self._summaries: dict[int, Summary] = {}
         runner.surviving(self._settle, "the reading of the table")
         summaries = [self._summaries[number] for number in range(len(spans))]
-        schema = Schema(tuple(column for each in summaries for column in each.columns), named, reading)
-        vars(self).update(schema=schema, has_missing=any(each.has_missing for each in summaries))
+        self.schema = Schema(tuple(column for each in summaries for column in each.columns), named, reading)
         self.dtype = np.result_type(*(each.dtype for each in summaries))
 
     def __repr__(self) -> str:
         return f"ShardedTable(shape={self.shape})"
 
-    def __len__(self) -> int:
-        return self._summaries[0].n_rows
-
     @property
     def shape(self) -> tuple[int, ...]:
-        return len(self), self._spans[-1].stop
+        return self._summaries[0].n_rows, self._spans[-1].stop
 
     @property
-    def matrix(self) -> NoReturn:
-        raise InputError(
-            "this learner needs the whole table in one process, so it cannot take a Dask collection or a folder that "
-            "workers read; give it the table in memory or as one file, or choose another learner"
-        )
+    def has_missing(self) -> bool:
+        return any(summary.has_missing for summary in self._summaries.values())
 
     @property
     def piece_rows(self) -> int:

@@ -1,11 +1,12 @@
 """The one encoding: any table as a matrix of floats, with a schema that says what they mean."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar
+from typing import Any, Self, final
 
 import numpy as np
 import pandas as pd
@@ -20,14 +21,62 @@ _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 _FIRST_ROWS = 256
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
+class AnyTable(ABC):
+    """An encoded table, whose cells lie in this process (Table) or on a cluster's workers (ShardedTable).
+
+    Code that reads cells through by_columns, recoded and by_rows serves both. On workers the function, which must
+    pickle, gets one part of the table at a time as a Table, and positions count from that part's start.
+    """
+
     schema: Schema
-    matrix: np.ndarray  # float32 or float64, contiguous in either order; NaN is missing. May be the caller's own array
-    cluster: ClassVar[Any] = None  # or the runner of the workers that hold the cells, and then there is no matrix
+    cluster: Any = None  # the runner of the workers that hold the cells, if any do
 
     def __len__(self) -> int:
-        return len(self.matrix)
+        return self.shape[0]
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, ...]:
+        """The number of rows and of columns."""
+
+    @property
+    @abstractmethod
+    def has_missing(self) -> bool:
+        """Whether any cell is missing."""
+
+    @abstractmethod
+    def take(self, rows: np.ndarray) -> Self:
+        """These rows, encoded as if they were all that there is: levels that none of them has are forgotten."""
+
+    @abstractmethod
+    def by_columns(self, function: Callable[..., Any], given: Mapping[int, Any], *arguments: Any) -> dict[int, Any]:
+        """function(table, given, *arguments). `given` and the result are keyed by the columns' positions."""
+
+    @abstractmethod
+    def recoded(self, function: Callable[..., "Table"], given: Mapping[int, Any]) -> Self:
+        """function(table, given), which makes a new column of each column."""
+
+    @abstractmethod
+    def by_rows(
+        self, function: Callable[..., Any], rows: np.ndarray | None = None, *beside: np.ndarray, columns: Any = None
+    ) -> list[Any]:
+        """For each run of the rows, function(matrix, their positions in it, their entries of each array `beside`).
+
+        With no rows given, function(matrix) for runs of all rows. It must read only the `columns`, if given.
+        """
+
+    @abstractmethod
+    def digest(self) -> bytes:
+        """A hash of the cells."""
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Table(AnyTable):
+    """An encoded table in this process. AnyTable describes its methods."""
+
+    schema: Schema
+    matrix: np.ndarray  # float32 or float64, contiguous in either order; NaN is missing. May be the caller's own array
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -35,17 +84,9 @@ class Table:
 
     @cached_property
     def has_missing(self) -> bool:
-        """Whether any cell is missing. Infinite cells are refused: no finite threshold need separate them."""
-        with np.errstate(all="ignore"):
-            if np.isfinite(self.matrix.sum()):
-                return False
-        if (infinite := np.isinf(self.matrix)).any():
-            column = infinite.any(axis=0).argmax()
-            raise InputError(f"column {self.schema.names[column]!r} holds infinity; use a number or leave it missing")
-        return bool(np.isnan(self.matrix.max()))
+        return bool(np.isnan(self.matrix.max(initial=-np.inf)))
 
     def take(self, rows: np.ndarray) -> "Table":
-        """These rows, encoded as if they were all that there is: levels that none of them has are forgotten."""
         rows = np.flatnonzero(rows) if np.asarray(rows).dtype == bool else rows
         by_column = self.matrix.flags.f_contiguous
         matrix = self.matrix.T.take(rows, axis=1).T if by_column else self.matrix.take(rows, axis=0)
@@ -55,37 +96,28 @@ class Table:
         )
         return Table(replace(self.schema, columns=columns), matrix)
 
-    # Code that reads cells through these three also serves a table whose columns lie on a cluster's workers. There
-    # the function, which must pickle, gets one part of the table at a time, and positions count from the part's start.
-
     def by_columns(self, function: Callable[..., Any], given: Mapping[int, Any], *arguments: Any) -> dict[int, Any]:
-        """function(table, given, *arguments). `given` and the result are keyed by the columns' positions."""
         return function(self, given, *arguments)
 
     def recoded(self, function: Callable[..., "Table"], given: Mapping[int, Any]) -> "Table":
-        """function(table, given), which makes a new column of each column."""
         return function(self, given)
 
     def by_rows(
         self, function: Callable[..., Any], rows: np.ndarray | None = None, *beside: np.ndarray, columns: Any = None
     ) -> list[Any]:
-        """For each run of the rows, function(matrix, their positions in it, their entries of each array `beside`).
-
-        With no rows given, function(matrix) for runs of all rows. It must read only the `columns`, if given.
-        """
         return [function(self.matrix) if rows is None else function(self.matrix, rows, *beside)]
 
     def digest(self) -> bytes:
-        """A hash of the cells."""
         return hashlib.sha256(self.matrix.ravel("K").data).digest() + bytes([self.matrix.flags.f_contiguous])
 
 
 def encode(X: Any, categorical_features: Any = None) -> Table:
     """Encode training data. categorical_features names, numbers or masks the numeric columns that hold categories."""
-    if isinstance(X, Table):
+    if isinstance(X, AnyTable):  # one that lies on workers stays there, and the caller knows that it may
+        table: Any = X
         if categorical_features is None:
-            return X
-        return X.recoded(_make_categorical, dict.fromkeys(_chosen(categorical_features, X.schema.names)))
+            return table
+        return table.recoded(_make_categorical, dict.fromkeys(_chosen(categorical_features, X.schema.names)))
     X = _as_frame_or_array(X)
     _check_size(*X.shape)
     named = isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns)

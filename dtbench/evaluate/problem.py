@@ -14,7 +14,7 @@ import pandas as pd
 from sklearn.utils import _safe_indexing
 
 from dtbench.data.load import Dataset
-from dtbench.data.table import Table, conform, encode, is_dask
+from dtbench.data.table import AnyTable, Table, conform, encode, is_dask
 from dtbench.data.target import as_vector, encode_classes, encode_numbers, target_name
 from dtbench.errors import InputError, notify
 from dtbench.evaluate.copies import find_copies, leaked_share
@@ -147,7 +147,7 @@ class Problem:
         """A hash of the columns as they were given, the target and the weights. Ask before `keep_what_is_read`."""
         parts = [None if self.classes is None else self.classes.tolist()]
         parts += [data_digest(each) for each in (self.truth, self.weights, self.test_X)]
-        if self.X is None or isinstance(self.X, Table):
+        if self.X is None or isinstance(self.X, AnyTable):
             table = self.table if self.X is None else self.X
             assert table is not None
             parts += [table.schema, table.digest()]
@@ -202,7 +202,7 @@ def prepare(
         plan = plan._replace(**{key: X[column] for key, column in named.items()})
         X = X.drop(columns=list(named.values()))
     problem = read_problem(name, X, y, regression, test, weights)
-    if any(adapter_for(estimator).reads_tables for estimator in estimators) or isinstance(X, Table):
+    if any(adapter_for(estimator).reads_tables for estimator in estimators) or isinstance(X, AnyTable):
         start = time.perf_counter()
         problem.table = encode(X)
         problem.encode_seconds = time.perf_counter() - start

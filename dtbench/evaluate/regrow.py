@@ -5,18 +5,20 @@ import pickle
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtbench.grow.grower import Grower
-from dtbench.grow.recipe import Limits, Missing, Recipe
+from dtbench.engine.cases import Cases
+from dtbench.engine.grower import Grower
+from dtbench.engine.plan import Plan
+from dtbench.engine.recipe import Missing, Recipe
+from dtbench.engine.specs import Limits
+from dtbench.engine.tally import WEIGHT_SLACK
 from dtbench.jit import kernel
 from dtbench.learners.base import TreeEstimator
-from dtbench.learners.cart import CARTClassifier, CARTRegressor
+from dtbench.learners.cart.estimators import CARTClassifier, CARTRegressor
 from dtbench.parallel.runner import checkpoint
-from dtbench.search.criteria import WEIGHT_SLACK
-from dtbench.search.frontier import Cases
 from dtbench.tree.predict import Walker
 from dtbench.tree.tree import Tree
 
@@ -33,11 +35,10 @@ AFTER_GROWTH = {
 }
 
 
-class _Uncompacted(Tree):
-    """Keeps its nodes' numbers when it is cut. The nodes below a cut stay in the arrays, out of reach."""
-
-    def compact(self) -> Tree:
-        return self
+class _Grown(NamedTuple):
+    limits: Limits
+    tree: Tree
+    depths: np.ndarray
 
 
 class _Regrower(Grower):
@@ -45,25 +46,26 @@ class _Regrower(Grower):
 
     whole: Tree  # what the latest tree was cut from
 
-    def __init__(self, grower: Grower, cases: Cases, kind: type[Tree]) -> None:
-        vars(self).update(vars(grower))
-        self._cases, self._kind = cases, kind
-        self._unweighted = bool((cases.weight == 1).all())
-        self._grown: dict[bytes, tuple[Limits, Tree, np.ndarray]] = {}
+    def __init__(self, grower: Grower, cases: Cases) -> None:
+        super().__init__(grower.table, grower.n_classes, grower.backend, grower.tuning)
+        self._cases = cases
+        self._is_unweighted = bool((cases.weight == 1).all())
+        self._grown: dict[bytes, _Grown] = {}
 
-    def grow(self, recipe: Recipe, cases: Cases) -> Tree:
+    def grow(self, recipe: Recipe, cases: Cases, plan: Plan | None = None) -> Tree:
         if cases is not self._cases:  # a boosting round or a hold-out
-            return super().grow(recipe, cases)
+            return super().grow(recipe, cases, plan)
         limits = recipe.limits
-        weight_counts_rows = self._unweighted and recipe.missing is not Missing.SHARE
-        rest = limits._replace(max_depth=0, min_weight=0.0, min_rows=0.0 if weight_counts_rows else limits.min_rows)
-        key = pickle.dumps(replace(recipe, limits=rest))
-        if key not in self._grown or not _goes_as_far(self._grown[key][0], limits):
-            tree = super().grow(recipe, cases)
-            self._grown[key] = limits, tree, tree.depths()
-        _, self.whole, depths = self._grown[key]
-        least = max(limits.min_weight - WEIGHT_SLACK, limits.min_rows if weight_counts_rows else 0.0)
-        return self._kind(*self.whole).cut((depths >= limits.max_depth) | (self.whole.weight < least))
+        weight_counts_rows = self._is_unweighted and recipe.missing is not Missing.SHARE
+        others = limits._replace(max_depth=0, min_weight=0.0, min_rows=0.0 if weight_counts_rows else limits.min_rows)
+        key = pickle.dumps(replace(recipe, limits=others))
+        if key not in self._grown or not _goes_as_far(self._grown[key].limits, limits):
+            tree = super().grow(recipe, cases, plan)
+            self._grown[key] = _Grown(limits, tree, tree.depths())
+        grown = self._grown[key]
+        self.whole = grown.tree
+        least_weight = max(limits.min_weight - WEIGHT_SLACK, limits.min_rows if weight_counts_rows else 0.0)
+        return grown.tree.cut((grown.depths >= limits.max_depth) | (grown.tree.weight < least_weight))
 
 
 def _goes_as_far(one: Limits, other: Limits) -> bool:
@@ -74,12 +76,12 @@ def fit_together(
     estimators: Sequence[TreeEstimator], X: Any, y: Any, weights: Any = None
 ) -> Iterator[tuple[int, TreeEstimator]]:
     """Each estimator's index and fitted copy, as a plain fit gives it. They may differ only in AFTER_GROWTH."""
-    return ((index, fitted) for index, fitted, _ in _fit_each(estimators, X, y, weights, Tree))
+    return ((index, fitted) for index, fitted, _ in _fit_each(estimators, X, y, weights))
 
 
 def only_cuts(estimator: Any) -> bool:
     """Whether the estimator does nothing to its grown tree but turn nodes into leaves, and never divides a row."""
-    prunes_otherwise = any(getattr(estimator, name, None) is not None for name in ("prune", "cp", "costs"))
+    prunes_otherwise = any(getattr(estimator, name, None) is not None for name in ("prune", "cp", "costs", "priors"))
     return type(estimator) in (CARTClassifier, CARTRegressor) and not prunes_otherwise
 
 
@@ -97,43 +99,41 @@ def predict_together(
     Predictions are means, or indices into `classes`.
     """
     walked = None
-    for index, fitted, grower in _fit_each(estimators, X, y, weights, _Uncompacted):
-        model, whole = fitted.model_, grower.whole
-        if whole is not walked:
-            walked, stops = whole, list(map(Walker(whole).stops, matrices))
-            if classes is None or model.classes is None:
-                predictions = whole.value[:, 0]
-            else:
-                predictions = classes.searchsorted(model.classes)[model.decide(whole.value)]
-        ends = np.zeros(whole.n_nodes, np.int64)
-        n_leaves = _find_ends(whole, cast(Tree, model.members[0]).n_children, ends)
-        yield index, n_leaves, [predictions.take(ends.take(each)) for each in stops]
+    for index, fitted, grower in _fit_each(estimators, X, y, weights):
+        model = fitted.model_
+        tree: Any = model.members[0]
+        if grower.whole is not walked:
+            walked = grower.whole
+            stops = list(map(Walker(walked).stops, matrices))
+        if classes is None or model.classes is None:
+            predictions = tree.value[:, 0]
+        else:
+            predictions = classes.searchsorted(model.classes)[model.decide(tree.value)]
+        ends = np.zeros(walked.n_nodes, np.int64)
+        _find_ends(walked.first_child, walked.n_children, tree.first_child, tree.n_children, ends)
+        yield index, tree.n_leaves, [predictions.take(ends.take(each)) for each in stops]
 
 
 @kernel
-def _find_ends(whole: Tree, n_children_left: np.ndarray, ends: np.ndarray) -> int:
-    """Give each node its highest ancestor that was cut, or else itself. Returns the number of leaves left."""
-    n_leaves = 0
+def _find_ends(
+    first_child: np.ndarray, n_children: np.ndarray, first_kept: np.ndarray, n_kept: np.ndarray, ends: np.ndarray
+) -> None:
+    """For each node of a whole tree, fill in where its rows end in one that was cut from it. ends[0] must be 0."""
     for node in range(len(ends)):
-        is_reached = ends[node] == node
-        goes_on = is_reached and n_children_left[node] > 0
-        n_leaves += is_reached and not goes_on
-        for child in range(whole.first_child[node], whole.first_child[node] + whole.n_children[node]):
-            ends[child] = child if goes_on else ends[node]
-    return n_leaves
+        end = ends[node]
+        for branch in range(n_children[node]):
+            ends[first_child[node] + branch] = first_kept[end] + branch if n_kept[end] else end
 
 
 def _fit_each(
-    estimators: Sequence[TreeEstimator], X: Any, y: Any, weights: Any, kind: type[Tree]
+    estimators: Sequence[TreeEstimator], X: Any, y: Any, weights: Any
 ) -> Iterator[tuple[int, TreeEstimator, _Regrower]]:
-    training = estimators[0]._training(X, y, weights)
-    grower = _Regrower(training.grower, training.cases, kind)
+    training = estimators[0].prepare(X, y, weights)
+    grower = _Regrower(training.grower, training.cases)
     training = replace(training, grower=grower)
     for index in sorted(range(len(estimators)), key=lambda index: _restraint(estimators[index])):
         checkpoint()
-        fitted = copy(estimators[index])
-        fitted.model_ = fitted._learn(training)
-        yield index, fitted, grower
+        yield index, copy(estimators[index]).fit_prepared(training), grower
 
 
 def _restraint(estimator: Any) -> tuple[float, ...]:

@@ -9,12 +9,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from dtbench.data.limits import MAX_CLASSES
 from dtbench.data.schema import Column, Kind, Schema
 from dtbench.data.spelling import Reading
 from dtbench.errors import InputError
 from dtbench.export.validate import check_model, require
 from dtbench.files import write_file
 from dtbench.tree.model import Model, Voting
+from dtbench.tree.node_table import NodeTable, SparseRows
 from dtbench.tree.ruleset import RuleSet
 from dtbench.tree.tree import Tests, Tree, offsets
 
@@ -23,7 +25,8 @@ FORMAT, VERSION = "dtbench-model", 2
 # The arrays that are stored, with the types that kernels are compiled for.
 _TESTS = {"column": "i4", "on_levels": "?", "gain": "f8", "start": "i8", "key": "f8", "branch": "i4"}
 _TREE = {"n_children": "i4", "n_tests": "i4", "fallback": "i4"}
-_TREE |= {"weight": "f8", "stats": "f8", "value": "f8", "soft_bounds": "f8"}
+_TREE |= {"weight": "f8", "soft_bounds": "f8"}
+_NODE_TABLES = ("stats", "value")
 _RULES = {"start": "i8", "label": "i4", "vote": "f8", "covered": "f8", "correct": "f8", "default": "f8"}
 
 _CLASS_TYPE = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)|str|object|(datetime|timedelta)64\[(D|[mun]?s)\]")
@@ -99,6 +102,19 @@ def _array_json(array: np.ndarray) -> list[Any]:
     return cells.tolist()
 
 
+def _table_json(table: NodeTable) -> Any:
+    """A list of rows; or, for a table of many classes, its nonzeros as compressed sparse rows."""
+    if not isinstance(table, SparseRows):
+        return _array_json(table)
+    rows = table.csr
+    return {
+        "width": table.shape[1],
+        "start": rows.indptr.tolist(),
+        "class": rows.indices.tolist(),
+        "amount": rows.data.tolist(),
+    }
+
+
 def _plain_json(values: Any) -> list[Any]:
     """Levels or classes. An infinite one is tagged, to tell it from the text `inf`."""
     plain = [value.item() if isinstance(value, np.generic) else value for value in values]
@@ -120,7 +136,8 @@ def _member_json(member: Tree | RuleSet) -> dict[str, Any]:
         return {name: _array_json(getattr(owner, name)) for name in names}
 
     if isinstance(member, Tree):
-        nodes = arrays(member, _TREE) | {"missing_is_value": member.missing_is_value}
+        nodes = arrays(member, _TREE) | {name: _table_json(getattr(member, name)) for name in _NODE_TABLES}
+        nodes |= {"missing_is_value": member.missing_is_value, "n_omitted": member.n_omitted.tolist()}
         return {"kind": "tree", **nodes, "tests": arrays(member.tests, _TESTS)}
     return {"kind": "rules", **arrays(member, _RULES), "tests": arrays(member.conditions, _TESTS)}
 
@@ -135,6 +152,21 @@ def _read_array(values: Any, dtype: str) -> np.ndarray:
     if dtype != "f8":  # NumPy would round fractions, and take anything as a truth value
         require(set(map(type, _typed(values, list))) <= {bool if dtype == "?" else int}, "an index is not whole")
     return np.array(_typed(values, list), dtype)
+
+
+def _read_table(stored: Any) -> NodeTable:
+    if type(stored) is not dict:
+        return _read_array(stored, "f8")
+    from scipy.sparse import csr_array
+
+    start = _read_array(stored["start"], "i8")
+    width = _typed(stored["width"], int)
+    require(0 < width <= MAX_CLASSES, "a table has too many classes")
+    entries = _read_array(stored["amount"], "f8"), _read_array(stored["class"], "i8"), start
+    require(len(start) > 1 and (np.diff(start) >= 0).all(), "offsets are out of order")
+    rows = csr_array(entries, shape=(len(start) - 1, width))
+    rows.check_format()
+    return SparseRows(rows)
 
 
 def _read_plain(values: Any) -> list[Any]:
@@ -177,7 +209,8 @@ def _read_member(member: dict[str, Any]) -> Tree | RuleSet:
     if member["kind"] == "rules":
         return RuleSet(conditions=tests, **arrays(member, _RULES))
     require(member["kind"] == "tree", "a member is neither a tree nor a rule set")
-    stored = arrays(member, _TREE)
+    stored = arrays(member, _TREE) | {name: _read_table(member[name]) for name in _NODE_TABLES}
+    stored["n_omitted"] = _read_array(member.get("n_omitted", []), "i4")
     if not len(stored["soft_bounds"]):
         stored["soft_bounds"] = np.empty((0, 2))
     first_child = (offsets(stored["n_children"])[:-1] + 1) * (stored["n_children"] > 0)

@@ -8,6 +8,7 @@ import numpy as np
 from dtbench.data.schema import Kind, Schema
 from dtbench.data.spelling import Reading
 from dtbench.tree.model import Model, Voting
+from dtbench.tree.node_table import chunks
 from dtbench.tree.ruleset import HOLDS, RuleSet
 from dtbench.tree.tree import SHARE, UNANSWERED, Tests, Tree
 
@@ -144,11 +145,18 @@ def _check_tree(tree: Tree, columns: _Columns, n_classes: int) -> None:
     below = np.bincount(tree.parents()[1:], tree.weight[1:], n_nodes)
     require(below[inner & (tree.fallback == SHARE)] > 0, "rows are shared among branches that have no weight")
     if n_classes:
-        require(_are_weights(tree.stats), "a class count is out of range")
-        require(abs(tree.stats.sum(axis=1) - tree.weight) <= _ROUNDING * tree.weight, "class counts do not add up")
-        require(_are_probabilities(tree.value), "probabilities do not add up")
+        for nodes in chunks(tree.stats):
+            stats = tree.stats[nodes]
+            weight = tree.weight[nodes]
+            require(_are_weights(stats), "a class count is out of range")
+            require(abs(stats.sum(axis=1) - weight) <= _ROUNDING * weight, "class counts do not add up")
+            require(_are_probabilities(tree.value[nodes]), "probabilities do not add up")
     else:
+        require(type(tree.stats) is type(tree.value) is np.ndarray, "its means are stored as classes are")
         require(np.isfinite(tree.value).all() and not np.isnan(tree.stats).any(), "a mean is not a number")
+    if len(tree.n_omitted):
+        require(tree.n_omitted.shape == (n_nodes,), "omitted leaves are miscounted")
+        require(np.where(inner, tree.n_omitted >= 0, tree.n_omitted == 0), "omitted leaves are miscounted")
     _check_soft_bounds(tree, columns)
 
 

@@ -10,6 +10,7 @@ from dtbench.errors import InputError
 from dtbench.export.conditions import Condition, Levels, Ranges
 from dtbench.files import printable
 from dtbench.tree.model import Model, Voting, likeliest
+from dtbench.tree.node_table import map_rows
 from dtbench.tree.tree import Tree
 
 _USUAL_DIGITS = 6
@@ -114,7 +115,7 @@ def probability_names(model: Model) -> list[str]:
 
 def labels_of(model: Model, probabilities: np.ndarray) -> np.ndarray:
     """The class that a member gives for each row of probabilities. An ensemble's costs apply only after the vote."""
-    return model.decide(probabilities) if model.voting is Voting.SINGLE else likeliest(probabilities)
+    return model.decide(probabilities) if model.voting is Voting.SINGLE else map_rows(likeliest, probabilities)
 
 
 def node_predictions(model: Model, tree: Tree) -> list[str]:

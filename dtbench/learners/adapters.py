@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from dtbench.data.table import Table, encode
+from dtbench.data.table import AnyTable, Table, encode
 from dtbench.learners.base import TreeEstimator
 from dtbench.learners.baselines import Baseline, tree_size
 from dtbench.learners.parts import weight_keyword
@@ -98,8 +98,8 @@ class OwnTree(ExtendedTree):
     def training_form(self, estimator: TreeEstimator, X: Any) -> Table:
         return encode(X, getattr(estimator, "categorical_features", None))
 
-    def test_form(self, model: TreeEstimator, X: Any) -> Table:
-        if isinstance(X, Table) and X.cluster:
+    def test_form(self, model: TreeEstimator, X: Any) -> AnyTable:
+        if isinstance(X, AnyTable) and X.cluster:
             return X
         return Table(model.model_.schema, encode_new_rows(model.model_, X))
 

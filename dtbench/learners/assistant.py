@@ -2,17 +2,25 @@
 
 from typing import Any
 
-from dtbench.grow.choices import WEKA_TOLERANCE, LargestGain
-from dtbench.grow.recipe import Missing, Recipe
-from dtbench.learners.base import Training, TreeClassifier
-from dtbench.learners.pruning import Pruned
-from dtbench.search.criteria import Criterion, Rules
-from dtbench.search.groupings import two_subsets
+from dtbench.engine.chooser import WEKA_TOLERANCE, LargestGain
+from dtbench.engine.criteria.entropy import Entropy
+from dtbench.engine.recipe import Missing, Recipe
+from dtbench.engine.specs import BranchMinima
+from dtbench.learners.base import TreeClassifier
+from dtbench.learners.pruning import Pruned, Unpruned
+from dtbench.learners.training import Training
+from dtbench.tree.model import Model
 from dtbench.tree.tree import Tree
+
+# Nothing but size stops Assistant's growth, so with many gaps the parts of rows would multiply at every level.
+_LEAST_SHARED_WEIGHT = 1 / 128
 
 
 class AssistantClassifier(Pruned, TreeClassifier):
-    """Information gain, binary tests, missing values shared out, minimum-error pruning. See docs/learners.md."""
+    """Assistant: a binary tree by information gain, pruned to the least expected error.
+
+    A row that lacks the tested value goes down both branches in parts.
+    """
 
     def __init__(
         self,
@@ -32,15 +40,18 @@ class AssistantClassifier(Pruned, TreeClassifier):
     ) -> None:
         self._keep(locals())
 
-    def _grow_unpruned(self, training: Training) -> Tree:
-        # A branch needs a whole row's weight even by default: the parts of shared rows could be split without end.
-        split_weight, *leaf_weights = self._size_minima(training.cases)
-        leaf_weight = max(leaf_weights)
+    def learn(self, training: Training) -> Model:
+        """As in TreeEstimator."""
+        return training.model(self.grow_and_prune(training, Unpruned(self._grow)))
+
+    def _grow(self, training: Training) -> Tree:
+        split_weight, branch_weight = self.size_minima(training).as_strict_weights()
         recipe = Recipe(
-            rules=Rules(int(Criterion.ENTROPY), training.n_classes, min_weight=leaf_weight),
-            grouping=two_subsets,
-            choose=LargestGain(min_gain_share=WEKA_TOLERANCE),
+            criterion=Entropy(),
+            chooser=LargestGain(min_gain_share=WEKA_TOLERANCE),
             missing=Missing.SHARE,
-            limits=self._limits(min_weight=max(split_weight, 2 * leaf_weight)),
+            least_shared_weight=_LEAST_SHARED_WEIGHT,
+            minima=BranchMinima(weight=branch_weight),
+            limits=self.limits(min_weight=split_weight),
         )
-        return training.grower.grow(recipe, training.cases)
+        return training.grow(recipe)

@@ -9,22 +9,26 @@ import pandas as pd
 from dtbench.data.limits import MAX_TARGET
 from dtbench.data.schema import Schema
 from dtbench.errors import InputError
-from dtbench.learners.parameters import NONE, instance, number, positive
+from dtbench.learners.parameters import NONE, Parameter, instance, number, positive
 
-COSTS = instance(Mapping | pd.DataFrame, "a dict or DataFrame keyed by true and then predicted class") | NONE
+COSTS = Parameter(
+    instance(Mapping | pd.DataFrame, "a dict or DataFrame keyed by true and then predicted class") | NONE,
+    "The cost of each error, as {true: {predicted: cost}}; one that is not listed costs 1. The model then predicts the "
+    "class of least expected cost.",
+)
 FEATURE_COSTS = instance(Mapping | pd.Series, "a dict keyed by column") | NONE
 PRIORS = instance(Mapping | pd.Series, "a dict keyed by class") | NONE
 
 _COST = number(0, MAX_TARGET)
 
 
-def cost_matrix(costs: Any, classes: np.ndarray) -> np.ndarray | None:
+def cost_matrix(costs: Any, classes: np.ndarray | None) -> np.ndarray | None:
     """The costs as (true, predicted); None if none are given, or no error among these classes costs anything.
 
     They are {true: {predicted: cost}}, {(true, predicted): cost}, or a DataFrame with a row for each true class. An
     error that is not listed costs 1.
     """
-    if costs is None:
+    if costs is None or classes is None:
         return None
     entries = _entries(costs)
     index = _class_indices("costs", (name for pair in entries for name in pair), classes)

@@ -5,97 +5,10 @@ import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 from dtbench.errors import InputError
-
-
-class Learner(NamedTuple):
-    """Classes are given as `module.Class` under dtbench.learners, and imported on use."""
-
-    about: str
-    classifier: str | None
-    regressor: str | None = None
-    settings: Mapping[str, Any] = {}
-    preparation: str | None = None  # of a baseline's data; its classes are then full import paths
-    limits: Mapping[str, int] = {}  # of a baseline whose time explodes
-
-
-LEARNERS = {
-    "id3": Learner("ID3: information gain, unpruned", "id3.ID3Classifier"),
-    "c45": Learner("C4.5: gain ratio, pessimistic pruning (Weka's J48)", "c45.C45Classifier"),
-    "c50": Learner("C5.0: value subsets, local and global pruning (R's C50)", "c50.C50Classifier"),
-    "c50-rules": Learner("C5.0's rule set", "c50.C50Classifier", None, {"rules": True}),
-    "c50-boost": Learner("C5.0 boosted for 10 trials", "c50.C50Classifier", None, {"trials": 10}),
-    "cart": Learner("CART: binary splits, grown in full", "cart.CARTClassifier", "cart.CARTRegressor"),
-    "chaid": Learner("CHAID: merged categories, significance tests", "chaid.CHAIDClassifier", "chaid.CHAIDRegressor"),
-    "sliq": Learner("SLIQ: Gini, MDL pruning, lists sorted once", "sliq.SLIQClassifier"),
-    "sprint": Learner("SPRINT: SLIQ's tree, from lists divided among the children", "sliq.SPRINTClassifier"),
-    "assistant": Learner("Assistant: binary tests, minimum-error pruning", "assistant.AssistantClassifier"),
-    "cls": Learner("CLS: least cost, with lookahead", "cls.CLSClassifier"),
-    "cart-pruned": Learner(
-        "CART, pruned by cross-validation and the 1-SE rule",
-        "cart.CARTClassifier",
-        "cart.CARTRegressor",
-        {"prune": "cv"},
-    ),
-    "adaboost": Learner("AdaBoost (SAMME): 50 stumps, or any tree as its estimator", "adaboost.AdaBoostClassifier"),
-}
-
-
-def _baseline(about: str, preparation: str, classifier: str, regressor: str | None, **settings: Any) -> Learner:
-    return Learner(about, classifier, regressor, settings, preparation)
-
-
-_ONE_ROUND = {"n_estimators": 1, "learning_rate": 1.0, "n_jobs": -1}
-BASELINES = {
-    "majority": _baseline(
-        "The commonest class, or the mean",
-        "codes",
-        "sklearn.dummy.DummyClassifier",
-        "sklearn.dummy.DummyRegressor",
-    ),
-    "naive-bayes": _baseline("Naive Bayes", "levels", "dtbench.learners.bayes.MixedNaiveBayes", None),
-    "knn": _baseline(
-        "Five nearest neighbours",
-        "standardised",
-        "sklearn.neighbors.KNeighborsClassifier",
-        "sklearn.neighbors.KNeighborsRegressor",
-    ),
-    "svm": Learner(
-        "Support vector machine, RBF kernel",
-        "sklearn.svm.SVC",
-        "sklearn.svm.SVR",
-        preparation="standardised",
-        limits={"max_rows": 100_000, "max_classes": 300},  # its time grows at least as the square of each
-    ),
-    "mlp": _baseline(
-        "Neural network, 100 hidden units",
-        "standardised",
-        "sklearn.neural_network.MLPClassifier",
-        "sklearn.neural_network.MLPRegressor",
-        max_iter=500,
-    ),
-    "sklearn-tree": _baseline(
-        "scikit-learn's tree", "indicators", "sklearn.tree.DecisionTreeClassifier", "sklearn.tree.DecisionTreeRegressor"
-    ),
-    "lightgbm-tree": _baseline(
-        "One round of LightGBM",
-        "categories",
-        "lightgbm.LGBMClassifier",
-        "lightgbm.LGBMRegressor",
-        verbose=-1,
-        **_ONE_ROUND,
-    ),
-    "xgboost-tree": _baseline(
-        "One round of XGBoost",
-        "categories",
-        "xgboost.XGBClassifier",
-        "xgboost.XGBRegressor",
-        enable_categorical=True,
-        **_ONE_ROUND,
-    ),
-}
+from dtbench.learners.catalogue import BASELINES, LEARNERS
 
 _WORDS = {"none": None, "true": True, "false": False}
 

@@ -1,7 +1,6 @@
-"""Estimators to and from model files. A file can name only dtbench's own estimators, and plain parameter values."""
+"""Describes an estimator for its model file, in plain values. loading.py reads the description back."""
 
 import math
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,30 +10,19 @@ from sklearn.base import BaseEstimator
 
 import dtbench
 from dtbench.errors import InputError, notify
-from dtbench.export.modelfile import read_model, refuse_damaged
-
-
-def load_model(path: str | os.PathLike[str]) -> Any:
-    """The fitted estimator that `save` wrote to a file. Loading runs no code from the file."""
-    model, description = read_model(path)
-    try:
-        estimator = _build(description)
-    except (KeyError, ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        refuse_damaged(path, f"its estimator cannot be restored: {error}")
-    if hasattr(estimator, "predict_proba") == (model.classes is None):
-        refuse_damaged(path, f"its model does not suit {type(estimator).__name__}")
-    if not isinstance(estimator.n_jobs, int | None):  # the one parameter that predicting uses
-        refuse_damaged(path, "its n_jobs is not a whole number")
-    estimator.model_ = model
-    return estimator
+from dtbench.learners.catalogue import estimator_modules
 
 
 def describe(estimator: Any) -> dict[str, Any]:
-    """An estimator's class and parameters, for JSON. A user's subclass is described as the class that it extends."""
-    home = next((each for each in type(estimator).__mro__ if _own_class(each.__name__) is each), None)
-    if home is None:
-        raise InputError(f"{type(estimator).__name__} is not one of dtbench's estimators, so it cannot be saved")
-    parameters, known = {}, home().get_params(deep=False)
+    """An estimator's class and parameters, for JSON.
+
+    A subclass of a built-in learner is described as that learner. Any other also has its module, and its task.
+    """
+    if stored := getattr(estimator, "description", None):
+        return dict(stored)
+    built_in = next((each for each in type(estimator).__mro__ if own_class(each.__name__) is each), None)
+    known = (built_in() if built_in else estimator).get_params(deep=False)
+    parameters = {}
     for name, value in estimator.get_params(deep=False).items():
         try:
             if name in known:
@@ -43,19 +31,22 @@ def describe(estimator: Any) -> dict[str, Any]:
             notify(
                 f"the parameter {name} is left out of the file, which holds only plain values; predictions are the same"
             )
-    return {"class": home.__name__, "parameters": parameters}
+    if built_in:
+        return {"class": built_in.__name__, "parameters": parameters}
+    if not hasattr(estimator, "learn"):
+        raise InputError(f"{type(estimator).__name__} is not built on dtbench's estimators, so it cannot be saved")
+    task = "classification" if hasattr(estimator, "predict_proba") else "regression"
+    return {
+        "class": type(estimator).__name__,
+        "module": type(estimator).__module__,
+        "task": task,
+        "parameters": parameters,
+    }
 
 
-def _own_class(name: str) -> type[BaseEstimator] | None:
-    is_listed = name in dtbench.__all__ and name.endswith(("Classifier", "Regressor"))
-    return getattr(dtbench, name) if is_listed else None
-
-
-def _build(description: dict[str, Any]) -> Any:
-    home = _own_class(description["class"])
-    if home is None:
-        raise ValueError(f"{description['class']!r} is not one of dtbench's estimators")
-    return home(**{name: _unpack(value) for name, value in description["parameters"].items()})
+def own_class(name: str) -> type[BaseEstimator] | None:
+    """The built-in estimator of this name, if there is one."""
+    return getattr(dtbench, name) if name in estimator_modules() else None
 
 
 def _pack(value: Any) -> Any:
@@ -77,22 +68,3 @@ def _pack(value: Any) -> Any:
     if isinstance(value, BaseEstimator):
         return {"estimator": describe(value)}
     raise InputError(f"{type(value).__name__} is not a plain value")
-
-
-def _unpack(value: Any) -> Any:
-    match value:
-        case {"float": text}:
-            return float(text)
-        case {"tuple": list(items)}:
-            return tuple(_unpack(items))
-        case {"dict": list(pairs)}:
-            return dict(_unpack(pairs))
-        case {"frame": [list(cells), list(index), list(columns)]}:
-            return pd.DataFrame(_unpack(cells), _unpack(index), _unpack(columns))
-        case {"estimator": description}:
-            return _build(description)
-        case dict():
-            raise ValueError("a parameter has an unknown type")
-        case list():
-            return [_unpack(each) for each in value]
-    return value

@@ -44,7 +44,7 @@ class _Groups(NamedTuple):
 def weakest_links(tree: Tree, falls: np.ndarray) -> np.ndarray:
     """Breiman's complexities, exactly. Bottom up, a split absorbs the groups below it that would outlast it."""
     links, top = np.full((tree.n_nodes, 2), _NONE, np.int32), np.full(tree.n_nodes, _NONE, np.int32)
-    groups = _Groups(np.zeros(tree.n_nodes), falls.copy(), tree.n_children - 1.0, links, top)
+    groups = _Groups(np.zeros(tree.n_nodes), falls.copy(), tree.n_branches - 1.0, links, top)
     _form_groups(tree.first_child, tree.n_children, groups)
     return capped_by_parents(tree, groups.complexity)
 
@@ -106,7 +106,7 @@ def pruning_path(tree: Tree, complexity: np.ndarray, falls: np.ndarray, root_ris
     kept = kept[np.argsort(-complexity[kept], kind="stable")]
     prices = np.append(complexity[kept], floor)
     n_splits = np.flatnonzero(np.append(True, prices[1:] * (1 + _TIE) < prices[:-1]))
-    added, fallen = (np.append(0, each[kept].cumsum())[n_splits] for each in (tree.n_children - 1, falls))
+    added, fallen = (np.append(0, each[kept].cumsum())[n_splits] for each in (tree.n_branches - 1, falls))
     return Path(prices[n_splits], n_splits, 1 + added, np.maximum(root_risk - fallen, 0.0))
 
 

@@ -18,7 +18,8 @@ def prune_by_description_length(tree: Tree) -> Tree:
     columns, on_levels = (each[tree.first_test[inner]] for each in (tree.tests.column, tree.tests.on_levels))
     test_bits = np.zeros(tree.n_nodes)
     test_bits[inner] = np.where(on_levels, np.log(np.bincount(columns)[columns]), _THRESHOLD_BITS)
-    return cheapest_subtree(tree, _NODE_BITS + risks(tree), _NODE_BITS + test_bits + staying_errors(tree))
+    node_bits = _NODE_BITS * (1 + tree.n_branches - tree.n_children)  # with the empty leaves that are not stored
+    return cheapest_subtree(tree, _NODE_BITS + risks(tree), node_bits + test_bits + staying_errors(tree))
 
 
 def prune_to_minimum_error(tree: Tree) -> Tree:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dtbench.data.cells import Cells, cells_of
+from dtbench.engine.cases import Cases
 from dtbench.jit import kernel
-from dtbench.prune.subtrees import cheapest_subtree, child_sums, is_regression, node_labels
-from dtbench.search.frontier import Cases
-from dtbench.tree.predict import way_for
-from dtbench.tree.tree import SHARE, STAY, Tree
+from dtbench.prune.subtrees import cheapest_subtree, child_sums, node_labels
+from dtbench.tree.routing import Pending, descend, pending_for
+from dtbench.tree.tree import Skeleton, Tree
 
 
 class Losses(NamedTuple):
@@ -21,51 +21,47 @@ class Losses(NamedTuple):
 
 def held_out_losses(tree: Tree, matrix: np.ndarray, cases: Cases, costs: np.ndarray | None, unit: float = 1) -> Losses:
     """A loss is a squared error, an error or its cost, in the given unit. A divided row counts in parts."""
-    if is_regression(tree):
-        predictions, costs = tree.value[:, 0].copy(), np.empty((0, 0))
+    if tree.is_regression:
+        predictions = tree.value[:, 0].copy()
+        costs = np.empty((0, 0))
     else:
         predictions = node_labels(tree, costs).astype(np.float64)
         costs = 1 - np.eye(tree.stats.shape[1]) if costs is None else costs
     losses = Losses(np.zeros((2, tree.n_nodes)), np.zeros((2, tree.n_nodes)))
-    stack = np.empty(tree.n_nodes, np.int64), np.empty(tree.n_nodes)
-    shares = tree.weight / np.maximum(child_sums(tree, tree.weight), 1e-300)[tree.parents()]
-    _add_losses(tree, cells_of(matrix), cases, predictions, costs, float(unit), shares, stack, losses)
+    pending = pending_for(tree.n_nodes)
+    _add_losses(tree.skeleton, cells_of(matrix), cases, predictions, costs, float(unit), pending, losses)
     return losses
 
 
 @kernel
 def _add_losses(
-    tree: Tree,
+    tree: Skeleton,
     cells: Cells,
     cases: Cases,
     predictions: np.ndarray,
     costs: np.ndarray,
     unit: float,
-    shares: np.ndarray,
-    stack: tuple[np.ndarray, np.ndarray],
+    pending: Pending,
     losses: Losses,
 ) -> None:
-    nodes, weights = stack
+    """Add each case to the losses of the nodes that it visits. `costs` is empty in regression."""
     for case in range(len(cases.row)):
-        nodes[0], weights[0], height, target = 0, cases.weight[case], 1, cases.target[case]
+        target = cases.target[case]
+        pending.node[0] = 0
+        pending.share[0] = cases.weight[case]
+        height = 1
         while height:
-            height -= 1
-            node, weight = nodes[height], weights[height]
+            below = height - 1
+            node = pending.node[below]
+            weight = pending.share[below]
             predicted = predictions[node]
             loss = (costs[int(target), int(predicted)] if len(costs) else (target - predicted) ** 2) / unit
             losses.reaching[0, node] += weight * loss
             losses.reaching[1, node] += weight * loss * loss
-            branch = way_for(tree, node, cells, cases.row[case]) if tree.n_children[node] else STAY
-            if branch == STAY:
+            height = descend(tree, node, weight, cells, cases.row[case], pending, below)
+            if height == below:
                 losses.ending[0, node] += weight * loss
                 losses.ending[1, node] += weight * loss * loss
-            elif branch == SHARE:
-                for child in range(tree.first_child[node], tree.first_child[node] + tree.n_children[node]):
-                    nodes[height], weights[height] = child, weight * shares[child]
-                    height += shares[child] > 0
-            else:
-                nodes[height] = tree.first_child[node] + branch
-                height += 1
 
 
 def reduce_error(tree: Tree, losses: Losses) -> Tree:

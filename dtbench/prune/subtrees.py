@@ -4,33 +4,36 @@ import numpy as np
 
 from dtbench.jit import kernel
 from dtbench.tree.model import likeliest, merits
+from dtbench.tree.node_table import map_rows
 from dtbench.tree.tree import SQUARED_ERROR, Tree
+
+_TIE = 1e-12
 
 
 def risks(tree: Tree, costs: np.ndarray | None = None) -> np.ndarray:
     """Each node's training loss as a leaf: its squared error, its misclassified weight, or the cost of that."""
-    if is_regression(tree):
+    if tree.is_regression:
         return tree.stats[:, SQUARED_ERROR].copy()
-    return tree.weight - tree.stats.max(axis=1) if costs is None else (tree.stats @ costs).min(axis=1)
-
-
-def is_regression(tree: Tree) -> bool:
-    return tree.value.shape[1] < tree.stats.shape[1]
+    if costs is None:
+        return tree.weight - map_rows(lambda stats: stats.max(axis=1), tree.stats)
+    return map_rows(lambda stats: (stats @ costs).min(axis=1), tree.stats)
 
 
 def node_labels(tree: Tree, costs: np.ndarray | None = None) -> np.ndarray:
-    return likeliest(merits(tree.value, costs))
+    """The class that each node predicts."""
+    return map_rows(lambda value: likeliest(merits(value, costs)), tree.value)
 
 
 def child_sums(tree: Tree, amounts: np.ndarray) -> np.ndarray:
+    """For each node, the sum of these amounts over its children."""
     return np.bincount(tree.parents()[1:], amounts[1:], tree.n_nodes)
 
 
 def staying_errors(tree: Tree) -> np.ndarray:
     """The training errors of the rows that end at an inner node, because its tests cannot send them on."""
-    parents, labels = tree.parents()[1:], node_labels(tree)
-    passed_on = tree.weight[1:] - tree.stats[np.arange(1, tree.n_nodes), labels[parents]]
-    return np.maximum(risks(tree) - np.bincount(parents, passed_on, tree.n_nodes), 0.0)
+    parents_label = node_labels(tree)[tree.parents()]
+    passed_on = tree.weight - tree.stats[np.arange(tree.n_nodes), parents_label]
+    return np.maximum(risks(tree) - child_sums(tree, passed_on), 0.0)
 
 
 def cheapest_subtree(tree: Tree, as_leaf: np.ndarray, as_split: np.ndarray) -> Tree:
@@ -44,9 +47,10 @@ def cheapest_subtree(tree: Tree, as_leaf: np.ndarray, as_split: np.ndarray) -> T
 def _mark_leaves(
     first_child: np.ndarray, n_children: np.ndarray, as_leaf: np.ndarray, cost: np.ndarray, to_leaf: np.ndarray
 ) -> None:
+    """Fill in to_leaf from the bottom up. `cost` comes as each split's own, and is left as its cheapest subtree's."""
     for node in range(len(cost) - 1, -1, -1):
         for branch in range(n_children[node]):
             cost[node] += cost[first_child[node] + branch]
-        to_leaf[node] = n_children[node] == 0 or as_leaf[node] <= cost[node] + 1e-12 * abs(cost[node])
+        to_leaf[node] = n_children[node] == 0 or as_leaf[node] <= cost[node] + _TIE * abs(cost[node])
         if to_leaf[node]:
             cost[node] = as_leaf[node]

@@ -1,9 +1,11 @@
 """A fitted model: all that prediction, export and saving need, and nothing of how it was learned."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from dtbench.data.schema import Schema
 from dtbench.intrinsics import choose
 from dtbench.jit import kernel
 from dtbench.parallel.runner import INLINE, Runner
+from dtbench.tree.node_table import chunks, map_rows
 from dtbench.tree.predict import Walker
 from dtbench.tree.ruleset import RuleSet
 from dtbench.tree.tree import Tests, Tree
@@ -76,7 +79,7 @@ class Model:
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """The index of the class to predict for each row of probabilities."""
-        return likeliest(merits(probabilities, self.costs))
+        return map_rows(lambda rows: likeliest(merits(rows, self.costs)), probabilities)
 
     def predict(self, matrix: np.ndarray, runner: Runner = INLINE) -> np.ndarray:
         if self.classes is None:
@@ -133,12 +136,13 @@ class Model:
             digest.update(repr([(column.kind.value, column.levels) for column in tested]).encode())
             if isinstance(member, Tree):
                 shape = [member.n_children, member.n_tests, member.fallback, member.soft_bounds]
-                predictions = [member.value]
+                shape += [member.n_omitted] if member.n_omitted.any() else []
+                predictions: Iterable[np.ndarray] = (member.value[rows] for rows in chunks(member.value))
             else:
                 shape, predictions = [member.start, member.label], [member.vote, member.default]
             for exact in (*shape, tests.column, tests.start, tests.key + 0.0, tests.branch):
                 digest.update(exact.tobytes())
-            for rounded in (*predictions, weight, 0.0 if self.costs is None else self.costs):
+            for rounded in chain(predictions, [weight, 0.0 if self.costs is None else self.costs]):
                 mantissa, exponent = np.frexp(rounded)
                 digest.update((np.float32(mantissa) * 2.0**exponent + 0.0).tobytes())
         return digest.hexdigest()[:32]

@@ -6,7 +6,8 @@ import numpy as np
 
 from dtbench.data.cells import Cells, cell_at, cells_of
 from dtbench.jit import kernel
-from dtbench.tree.tree import Tests, answer
+from dtbench.tree.routing import answer
+from dtbench.tree.tree import Tests
 
 HOLDS = 1  # the branch of a condition that is met; any other answer, or none, fails it
 

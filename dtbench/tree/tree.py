@@ -1,10 +1,11 @@
 """The one tree type: flat arrays, with any number of children per node."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtbench.jit import inline, kernel
+from dtbench.jit import kernel
+from dtbench.tree.node_table import NodeTable
 
 # Where a row goes when none of a node's tests can answer. Values from 0 up name a branch.
 STAY = -1  # it ends at this node
@@ -14,6 +15,10 @@ UNANSWERED = -1
 
 # The columns of a regression tree's `stats`.
 MEAN, SQUARED_ERROR = 0, 1
+
+# The fields of Tree that have an entry for each node. The last two may instead be empty.
+PER_NODE = ("first_child", "n_children", "first_test", "n_tests", "fallback", "weight", "stats", "value")
+OPTIONAL_PER_NODE = ("soft_bounds", "n_omitted")
 
 
 class Tests(NamedTuple):
@@ -31,6 +36,20 @@ class Tests(NamedTuple):
     branch: np.ndarray  # int32
 
 
+class Skeleton(NamedTuple):
+    """The fields of a Tree that routing reads, which is how kernels take a tree. It shares the tree's memory."""
+
+    first_child: np.ndarray
+    n_children: np.ndarray
+    first_test: np.ndarray
+    n_tests: np.ndarray
+    fallback: np.ndarray
+    weight: np.ndarray
+    tests: Tests
+    soft_bounds: np.ndarray
+    missing_is_value: bool
+
+
 class Tree(NamedTuple):
     """Node 0 is the root. Nodes are numbered breadth first, so siblings are adjacent and follow their parent."""
 
@@ -40,8 +59,8 @@ class Tree(NamedTuple):
     n_tests: np.ndarray  # int32; the split, then its surrogates. The first that answers decides
     fallback: np.ndarray  # int32: a branch, STAY or SHARE
     weight: np.ndarray  # float64: training weight; 0 in an empty leaf
-    stats: np.ndarray  # float64 (nodes, classes) of training weight, or (nodes, 2) of MEAN and SQUARED_ERROR
-    value: np.ndarray  # float64: the prediction, as (nodes, classes) of probabilities or (nodes, 1) of means
+    stats: NodeTable  # (nodes, classes) of training weight, or (nodes, 2) of MEAN and SQUARED_ERROR
+    value: NodeTable  # the prediction, as (nodes, classes) of probabilities or (nodes, 1) of means
     tests: Tests
     # float64 (nodes, 2), or (0, 2) where all thresholds are hard. Strictly between a node's two bounds, the first
     # branch's share of a row falls linearly from 1 to 1/2 at the threshold, and on to 0. NaN at other nodes.
@@ -49,16 +68,47 @@ class Tree(NamedTuple):
     # Whether missing was learned as a value of its own. The fallback is then that value's branch, and no place for a
     # level that the split does not list: such a row stays at the node.
     missing_is_value: bool = False
+    # int32 per node, or empty if all are 0: empty leaves that count among its children but are not stored. Their
+    # levels are not listed, so such a row stays at the node, whose prediction an empty leaf would repeat.
+    n_omitted: np.ndarray = np.empty(0, np.int32)
 
     @property
     def n_nodes(self) -> int:
+        """How many are stored."""
         return len(self.n_children)
 
     @property
     def n_leaves(self) -> int:
-        return int(np.count_nonzero(self.n_children == 0))
+        """Empty ones count, whether they are stored or not."""
+        return int(np.count_nonzero(self.n_children == 0) + self.n_omitted.sum())
+
+    @property
+    def n_branches(self) -> np.ndarray:
+        """Each node's children, the omitted ones included."""
+        return self.n_children + self.n_omitted if len(self.n_omitted) else self.n_children
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether it predicts a number."""
+        return bool(self.value.shape[1] < self.stats.shape[1])
+
+    @property
+    def skeleton(self) -> Skeleton:
+        """The tree as kernels take it."""
+        return Skeleton(
+            self.first_child,
+            self.n_children,
+            self.first_test,
+            self.n_tests,
+            self.fallback,
+            self.weight,
+            self.tests,
+            self.soft_bounds,
+            self.missing_is_value,
+        )
 
     def children(self, node: int) -> range:
+        """The numbers of a node's children, in the order of its branches."""
         return range(self.first_child[node], self.first_child[node] + self.n_children[node])
 
     def parents(self) -> np.ndarray:
@@ -66,6 +116,7 @@ class Tree(NamedTuple):
         return np.concatenate(([0], np.repeat(np.arange(self.n_nodes), self.n_children)))
 
     def depths(self) -> np.ndarray:
+        """Each node's number of tests from the root."""
         depths = np.zeros(self.n_nodes, np.int32)
         _fill_depths(self.first_child, self.n_children, depths)
         return depths
@@ -80,30 +131,42 @@ class Tree(NamedTuple):
         """Turn the marked nodes into leaves."""
         return self._replace(n_children=np.where(to_leaf, np.int32(0), self.n_children)).compact()
 
-    def reachable(self) -> np.ndarray:
-        """The nodes that hang from the root, breadth first."""
-        order = np.zeros(self.n_nodes, np.int64)
+    def reachable(self, root: int = 0) -> np.ndarray:
+        """The nodes that hang from this one, breadth first."""
+        order = np.empty(self.n_nodes, np.int64)
+        order[0] = root
         return order[: _list_breadth_first(self.first_child, self.n_children, order)]
 
-    def compact(self) -> "Tree":
-        """Restore the numbering after links were edited, and drop what no longer hangs from the root."""
-        order = self.reachable()
-        first_child, n_children, first_test, n_tests, fallback = links = np.empty((5, len(order)), np.int32)
-        tests = np.empty(self.n_tests.sum(), np.int64)
+    def compact(self, root: int = 0) -> "Tree":
+        """The subtree of this node, numbered afresh. That restores the order after links were edited."""
+        order = self.reachable(root)
+        first_child, n_children, first_test, n_tests, fallback = np.empty((5, len(order)), np.int32)
+        links = _Links(first_child, n_children, first_test, n_tests, fallback)
+        tests = np.empty(len(self.tests.column), np.int64)
         n_kept = _renumber(order, self.n_children, self.first_test, self.n_tests, self.fallback, links, tests)
         return Tree(
-            first_child,
-            n_children,
-            first_test,
-            n_tests,
-            fallback,
+            *links,
             weight=self.weight.take(order),
             stats=self.stats.take(order, axis=0),
             value=self.value.take(order, axis=0),
             tests=take_tests(self.tests, tests[:n_kept]),
             soft_bounds=self.soft_bounds[order] if len(self.soft_bounds) else self.soft_bounds,
             missing_is_value=self.missing_is_value,
+            n_omitted=self.n_omitted[order] * (n_children > 0) if len(self.n_omitted) else self.n_omitted,
         )
+
+    def per_node(self) -> dict[str, Any]:
+        """By name, the fields that have an entry for each node."""
+        optional = (name for name in OPTIONAL_PER_NODE if len(getattr(self, name)))
+        return {name: getattr(self, name) for name in (*PER_NODE, *optional)}
+
+
+class _Links(NamedTuple):
+    first_child: np.ndarray
+    n_children: np.ndarray
+    first_test: np.ndarray
+    n_tests: np.ndarray
+    fallback: np.ndarray
 
 
 def offsets(lengths: np.ndarray) -> np.ndarray:
@@ -116,61 +179,48 @@ def offsets(lengths: np.ndarray) -> np.ndarray:
 def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The ranges of these starts and lengths, end to end."""
     shifts = (starts - offsets(lengths)[:-1]).repeat(lengths)
-    return shifts + np.arange(len(shifts))
+    shifts += np.arange(len(shifts))
+    return shifts
 
 
 def blank_tests(n_tests: int, n_keys: int) -> Tests:
+    """Room for tests that have this many keys in all."""
     return Tests(
-        np.empty(n_tests, np.int32),
-        np.empty(n_tests, np.bool_),
-        np.empty(n_tests),
-        np.zeros(n_tests + 1, np.int64),
-        np.empty(n_keys),
-        np.empty(n_keys, np.int32),
+        column=np.empty(n_tests, np.int32),
+        on_levels=np.empty(n_tests, np.bool_),
+        gain=np.empty(n_tests),
+        start=np.zeros(n_tests + 1, np.int64),
+        key=np.empty(n_keys),
+        branch=np.empty(n_keys, np.int32),
     )
 
 
 def take_tests(tests: Tests, chosen: np.ndarray) -> Tests:
+    """The tests at these positions."""
     starts = tests.start.take(chosen)
     lengths = tests.start[1:].take(chosen) - starts
-    outcomes = spans(starts, lengths)
+    keys = spans(starts, lengths)
     return Tests(
-        tests.column.take(chosen),
-        tests.on_levels.take(chosen),
-        tests.gain.take(chosen),
-        offsets(lengths),
-        tests.key.take(outcomes),
-        tests.branch.take(outcomes),
+        column=tests.column.take(chosen),
+        on_levels=tests.on_levels.take(chosen),
+        gain=tests.gain.take(chosen),
+        start=offsets(lengths),
+        key=tests.key.take(keys),
+        branch=tests.branch.take(keys),
     )
 
 
 def join_tests(parts: list[Tests]) -> Tests:
+    """All their tests in turn."""
     column, on_levels, gain, starts, key, branch = zip(*parts, strict=True)
     lengths = np.concatenate([start[1:] - start[:-1] for start in starts])
     join = np.concatenate
     return Tests(join(column), join(on_levels), join(gain), offsets(lengths), join(key), join(branch))
 
 
-@inline
-def answer(tests: Tests, test: int, cell: float) -> int:
-    """The branch that a test gives an encoded cell, or UNANSWERED."""
-    if np.isnan(cell):
-        return UNANSWERED
-    position = tests.start[test]
-    remaining = tests.start[test + 1] - position
-    if tests.on_levels[test] and 0 <= cell < remaining and tests.key[position + int(cell)] == cell:
-        return tests.branch[position + int(cell)]  # every level up to this one is listed, as is usual
-    while remaining > 1:
-        half = remaining >> 1
-        position += half * (tests.key[position + half - 1] < cell)
-        remaining -= half
-    if tests.on_levels[test] and tests.key[position] != cell:
-        return UNANSWERED
-    return tests.branch[position]
-
-
 @kernel
 def _fill_depths(first_child: np.ndarray, n_children: np.ndarray, depths: np.ndarray) -> None:
+    """Fill in the depths below the root's. Parents must come before their children."""
     for node in range(len(depths)):
         for branch in range(n_children[node]):
             depths[first_child[node] + branch] = depths[node] + 1
@@ -178,14 +228,16 @@ def _fill_depths(first_child: np.ndarray, n_children: np.ndarray, depths: np.nda
 
 @kernel
 def _list_breadth_first(first_child: np.ndarray, n_children: np.ndarray, order: np.ndarray) -> int:
-    visited, listed = 0, 1
-    while visited < listed:
-        node = order[visited]
+    """Fill `order` with the nodes below order[0]. Returns how many it then holds."""
+    n_visited = 0
+    n_listed = 1
+    while n_visited < n_listed:
+        node = order[n_visited]
         for branch in range(n_children[node]):
-            order[listed + branch] = first_child[node] + branch
-        listed += n_children[node]
-        visited += 1
-    return listed
+            order[n_listed + branch] = first_child[node] + branch
+        n_listed += n_children[node]
+        n_visited += 1
+    return n_listed
 
 
 @kernel
@@ -195,25 +247,31 @@ def _renumber(
     first_test: np.ndarray,
     n_tests: np.ndarray,
     fallback: np.ndarray,
-    links: np.ndarray,
+    links: _Links,
     tests: np.ndarray,
 ) -> int:
-    """Fill in Tree's first five fields for the nodes in this order, and list their tests. Returns how many."""
-    next_child, next_test = 1, 0
+    """Fill in the links of the nodes in this order, and list their tests, which no two may share. Returns how many."""
+    next_child = 1
+    next_test = 0
     for place in range(len(order)):
         node = order[place]
         is_inner = n_children[node] > 0
-        links[0, place], links[1, place] = next_child * is_inner, n_children[node]
-        links[2, place], links[3, place] = next_test, n_tests[node] * is_inner
-        links[4, place] = fallback[node] if is_inner else STAY
-        for rank in range(links[3, place]):
+        n_own_tests = n_tests[node] * is_inner
+        links.first_child[place] = next_child * is_inner
+        links.n_children[place] = n_children[node]
+        links.first_test[place] = next_test
+        links.n_tests[place] = n_own_tests
+        links.fallback[place] = fallback[node] if is_inner else STAY
+        for rank in range(n_own_tests):
             tests[next_test + rank] = first_test[node] + rank
-        next_child, next_test = next_child + n_children[node], next_test + links[3, place]
+        next_child += n_children[node]
+        next_test += n_own_tests
     return next_test
 
 
 @kernel
 def _sum_upwards(first_child: np.ndarray, n_children: np.ndarray, sums: np.ndarray) -> None:
+    """Replace each inner node's entry by the sum of its children's, from the bottom up."""
     for node in range(len(sums) - 1, -1, -1):
         if n_children[node]:
             sums[node] = 0.0

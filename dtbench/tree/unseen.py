@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dtbench.data.levels import UNSEEN
-from dtbench.data.table import Table, conform
+from dtbench.data.table import AnyTable, conform
 from dtbench.errors import InputError, notify
 from dtbench.tree.model import Model
 
@@ -30,7 +30,7 @@ def unseen_expected() -> Iterator[None]:
 def encode_new_rows(model: Model, X: Any) -> np.ndarray:
     """Encode the user's rows for a model, and report their unseen cells. A Table is a fold, and is not reported on."""
     matrix = conform(X, model.schema)
-    if not model.schema.all_numbers and not isinstance(X, Table):
+    if not model.schema.all_numbers and not isinstance(X, AnyTable):
         report_unseen(model, count_levels(model, matrix))
     return matrix
 

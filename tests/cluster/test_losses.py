@@ -41,7 +41,7 @@ def test_a_shard_comes_back_from_being_spilled(client):
 
 
 def test_a_level_comes_back_from_being_spilled_but_is_lost_elsewhere():
-    level = _Level([], [], None, None, [])
+    level = _Level(None, [], [], None, None, [])
     ticket = pickle.dumps(level)
     assert pickle.loads(ticket) is level
     with pytest.raises(WorkerLost):

@@ -1,5 +1,7 @@
 """A tree depends on the data alone: not on the workers, nor on where the table lies."""
 
+from dataclasses import replace
+
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -11,9 +13,11 @@ from sklearn.base import clone
 from dtbench import C45Classifier, CARTClassifier, CARTRegressor, InputError
 from dtbench.cluster import raising
 from dtbench.data.generators import noisy
-from dtbench.grow import grower, searcher
+from dtbench.engine.plan import DEFAULT_TUNING, Search
 from dtbench.learners.base import TreeEstimator
-from dtbench.learners.registry import LEARNERS, make_learner
+from dtbench.learners.catalogue import LEARNERS
+from dtbench.learners.registry import make_learner
+from tests.plans import fit_tuned
 from tests.samples import awkward
 
 FEWER_TREES = {"adaboost": ":n_estimators=3", "c50-boost": ":trials=2", "cart-pruned": ":cv=2"}
@@ -40,7 +44,7 @@ def in_partitions(X, y):
 
 
 @pytest.mark.parametrize(("spec", "n_classes"), SPECS)
-def test_every_learner_grows_one_tree_everywhere(client, only, monkeypatch, spec, n_classes):
+def test_every_learner_grows_one_tree_everywhere(client, only, spec, n_classes):
     X, y, weights = sample(n_classes)
     learner = make_learner(spec, regression=not n_classes)
     if spec in ("sliq", "sprint"):
@@ -54,29 +58,37 @@ def test_every_learner_grows_one_tree_everywhere(client, only, monkeypatch, spec
             clone(learner).fit(*in_partitions(X, y), weights, client=client)
     else:
         prints["shards"] = clone(learner).fit(*in_partitions(X, y), weights, client=client).fingerprint()
-    monkeypatch.setattr(grower, "BATCH_CELLS", 5000)
-    for module in (grower, searcher):
-        monkeypatch.setattr(module, "CELLS_WORTH_A_TASK", 1)
-    prints["threads"] = clone(learner).set_params(n_jobs=2).fit(X, y, weights).fingerprint()
+    prints["threads"] = fit_tuned(clone(learner).set_params(n_jobs=2), "tasks", X, y, weights)[0].fingerprint()
     assert len(set(prints.values())) == 1, prints
 
 
 @pytest.mark.parametrize("kind", [CARTClassifier, CARTRegressor])
-@pytest.mark.parametrize("batch", [5000, grower.BATCH_NONZEROS])
-def test_a_mostly_zero_table_grows_one_tree_everywhere(client, monkeypatch, kind, batch):
+@pytest.mark.parametrize("batch", [5000, DEFAULT_TUNING.batch_nonzeros])
+def test_a_mostly_zero_table_grows_one_tree_everywhere(client, kind, batch):
     X, y = noisy(8000)
     X, y = X * (X.abs() > 1.8), y.astype(int)
     expected = kind(n_jobs=1).fit(X, y).fingerprint()
-    monkeypatch.setattr(grower, "BATCH_NONZEROS", batch)
-    assert kind().fit(X, y, client=client).fingerprint() == expected
-    assert kind().fit(*in_partitions(X, y), client=client).fingerprint() == expected
+    for data in ((X, y), in_partitions(X, y)):
+        fitted, n_searched = fit_tuned(kind(), replace(DEFAULT_TUNING, batch_nonzeros=batch), *data, client=client)
+        assert n_searched[Search.NONZEROS]
+        assert fitted.fingerprint() == expected
+
+
+@pytest.mark.parametrize("spec", ["c45", "assistant"])
+def test_shared_rows_that_are_taken_up_in_batches(client, spec):
+    X, y, _ = awkward(5, 1200, 2, missing=0.2)
+    learner = make_learner(spec).set_params(max_depth=3, subtree_raising=False) if spec == "c45" else make_learner(spec)
+    tuning = replace(DEFAULT_TUNING, level_growth=1.0, level_cells=0, cases_worth_a_round_trip=300)
+    expected = clone(learner).fit(X, y).fingerprint()
+    for data in ((X, y), in_partitions(X, pd.Series(y))):
+        assert fit_tuned(learner, tuning, *data, client=client)[0].fingerprint() == expected
 
 
 @pytest.mark.parametrize(("seed", "missing"), [(1, 0.0), (3, 0.1)])
 def test_subtrees_are_raised_on_the_workers_as_in_memory(client, monkeypatch, seed, missing):
     X, y, _ = awkward(seed, 150, 2, missing)
-    grafts, grafted = [], raising._grafted
-    monkeypatch.setattr(raising, "_grafted", lambda tree, new: grafts.append(len(new)) or grafted(tree, new))
+    grafts, grafted = [], raising.graft
+    monkeypatch.setattr(raising, "graft", lambda tree, new: grafts.append(len(new)) or grafted(tree, new))
     model = C45Classifier().fit(*in_partitions(X, y), client=client)
     assert 1 in grafts  # a node too large for a task took its child's place
     assert model.fingerprint() == C45Classifier().fit(X, y).fingerprint()
@@ -124,7 +136,5 @@ def test_bad_collections_are_refused(client):
         C45Classifier().fit(*in_partitions(X, y))
     with pytest.raises(InputError, match="100 rows, but y has 99"):
         C45Classifier().fit(in_partitions(X, y)[0], y[1:], client=client)
-    with pytest.raises(InputError, match="'x3' holds infinity"):
-        C45Classifier().fit(*in_partitions(X.assign(x3=np.inf), y), client=client)
     with pytest.raises(InputError, match=r"distributed\.Client"):
         C45Classifier().fit(X, y, client="tcp://scheduler")

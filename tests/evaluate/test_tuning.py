@@ -6,10 +6,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 import dtbench
 from dtbench import InputError
+from dtbench.engine.grower import Grower
 from dtbench.evaluate.grids import settings_of
 from dtbench.evaluate.regrow import fit_together
-from dtbench.grow.grower import Grower
-from dtbench.learners.registry import LEARNERS, make_learner
+from dtbench.learners.catalogue import LEARNERS
+from dtbench.learners.registry import make_learner
 
 STOPS = {"max_depth": [1, 3, None], "min_samples_split": [2, 30]}
 

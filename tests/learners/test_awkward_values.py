@@ -125,7 +125,6 @@ def test_one_huge_target_does_not_blur_the_rest():
 @pytest.mark.parametrize(
     ("X", "y", "cause"),
     [
-        ([[1.0], [np.inf]], [0, 1], "infinity"),
         ([[1.0], [2.0]], ["a", None], "missing"),
         ([[1.0], [2.0]], [0, 1, 1], "2 rows"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), [0], "named 'a'"),

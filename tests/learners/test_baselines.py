@@ -11,7 +11,8 @@ from dtbench import InputError, Notice
 from dtbench.evaluate.memory import traced_peak
 from dtbench.learners import preparation
 from dtbench.learners.adapters import adapter_for
-from dtbench.learners.registry import BASELINES, make_learner
+from dtbench.learners.catalogue import BASELINES
+from dtbench.learners.registry import make_learner
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

@@ -7,7 +7,8 @@ import pytest
 import dtbench
 from dtbench import AssistantClassifier, CARTClassifier, SLIQClassifier, SPRINTClassifier
 from dtbench.data.table import encode
-from dtbench.search import classlist, searches
+from dtbench.engine.search import searches
+from dtbench.learners.sliq import class_list
 from tests.naive import family as naive
 from tests.samples import awkward
 
@@ -39,7 +40,7 @@ def test_sliq_and_sprint_give_one_tree(data, prune):
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_each_column_is_sorted_once_and_only_sprint_divides_its_lists(monkeypatch, learner, divides, n_jobs):
     sort, divide, sorted_columns, divisions = searches.sort_lists, searches.divide_lists, [], []
-    for module in (searches, classlist):
+    for module in (searches, class_list):
         monkeypatch.setattr(module, "sort_lists", lambda *given: sorted_columns.extend(given[1]) or sort(*given))
     monkeypatch.setattr(searches, "divide_lists", lambda *given: divisions.append(None) or divide(*given))
     X = np.random.default_rng(0).normal(size=(60_000, 8))

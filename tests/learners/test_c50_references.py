@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from dtbench import C50Classifier, load
-from dtbench.prune.c50 import size_of
+from dtbench.learners.c50.trees import size_of
 from tests import truth
 
 SETTINGS = {

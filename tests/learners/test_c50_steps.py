@@ -8,12 +8,13 @@ import pandas as pd
 import pytest
 
 from dtbench import C50Classifier
-from dtbench.grow.recipe import NO_COLUMN
-from dtbench.prune.budget import prune_within_budget
-from dtbench.rules import from_tree, selection
-from dtbench.rules.conditions import Coding, branch_conditions
-from dtbench.search.stirling import division_bits, stirling_table
-from dtbench.search.subsets import MAX_GROUPS
+from dtbench.engine.chooser import Chooser
+from dtbench.engine.proposals import NO_COLUMN
+from dtbench.learners.c50.global_pruning import prune_within_budget
+from dtbench.learners.c50.rules import from_tree, selection
+from dtbench.learners.c50.rules.conditions import Coding, branch_conditions
+from dtbench.learners.c50.subsets import MAX_GROUPS
+from dtbench.learners.stirling import division_bits, stirling_table
 from tests.naive import c50 as naive
 from tests.samples import awkward
 
@@ -24,8 +25,8 @@ each_table = pytest.mark.parametrize(
 
 def prepared(X, y, weights=None):
     learner = C50Classifier(global_pruning=False)
-    training = learner._training(X, y, weights)
-    return learner._maker(training), training.cases
+    training = learner.prepare(X, y, weights)
+    return learner.tree_maker(training), training.cases
 
 
 def root_subsets(codes, y):
@@ -33,11 +34,12 @@ def root_subsets(codes, y):
     maker, cases = prepared(pd.DataFrame({"x": pd.Categorical.from_codes(codes, range(codes.max() + 1))}), y)
     seen = []
 
-    def note(proposals, *_):
-        seen.append(proposals)
-        return np.array([NO_COLUMN], np.int32)
+    class Note(Chooser):
+        def choose(self, proposals, *_):
+            seen.append(proposals)
+            return [NO_COLUMN]
 
-    maker.grower.grow(replace(maker._recipe(), choose=note), cases)
+    maker.grower.grow(replace(maker.recipe(), chooser=Note()), cases)
     best = seen[0].best[0, 0]
     branches = seen[0].branch[best["first_level"] :][: best["n_levels"]]
     return [np.flatnonzero(branches == branch).tolist() for branch in range(best["n_branches"])], best["gain"]

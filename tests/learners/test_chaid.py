@@ -30,7 +30,7 @@ def groups(model, X):
 def test_same_tree_as_chaidr(program, name):
     X, y = truth.dataset(name)
     learner = CHAIDRegressor if truth.SETS[name]["task"] == "regression" else CHAIDClassifier
-    model = learner(exhaustive=program != "chaid", min_samples_split=100, min_samples_leaf=50).fit(X, y)
+    model = learner(exhaustive=program != "chaid", bins=10, min_samples_split=100, min_samples_leaf=50).fit(X, y)
     shape = ",".join(map(str, truth.shape(model.model_.members[0])))
     assert hashlib.sha256(shape.encode()).hexdigest() == truth.reference(program, name)["shape_sha256"]
     if name == "vote":  # chaidr leaves out its one empty row, which changes no prediction

@@ -13,8 +13,9 @@ from sklearn.exceptions import NotFittedError
 
 import dtbench
 from dtbench.export.modelfile import checksum
+from dtbench.learners.catalogue import LEARNERS
 from dtbench.learners.exports import Exports
-from dtbench.learners.registry import LEARNERS, make_learner
+from dtbench.learners.registry import make_learner
 from tests import truth
 from tests.export.databases import assert_same_predictions, run_duckdb, run_sqlite
 

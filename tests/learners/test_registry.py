@@ -6,7 +6,8 @@ from sklearn.naive_bayes import CategoricalNB, GaussianNB
 import dtbench
 from dtbench import InputError
 from dtbench.learners.baselines import tree_size
-from dtbench.learners.registry import BASELINES, make_learner, parse_spec, split_specs
+from dtbench.learners.catalogue import BASELINES
+from dtbench.learners.registry import make_learner, parse_spec, split_specs
 
 
 def test_specs():

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from dtbench.search.frontier import Cases
+from dtbench.engine.cases import Cases
 
 EPSILON = 1e-9
 

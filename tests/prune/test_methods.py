@@ -11,11 +11,11 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from dtbench import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier, InputError, load, load_model
 from dtbench.data.generators import noisy
 from dtbench.data.table import conform
+from dtbench.engine.cases import Cases
+from dtbench.learners.cart.impurity import keep_best_first
 from dtbench.prune.complexity import cut_at, risk_falls, weakest_links
 from dtbench.prune.held_out import deal, held_out_losses, reduce_error, stop_where_no_better
-from dtbench.prune.impurity import keep_best_first
 from dtbench.prune.subtrees import risks
-from dtbench.search.frontier import Cases
 from tests.naive import pruning as naive
 from tests.samples import awkward
 

@@ -11,10 +11,10 @@ import pytest
 from sklearn.model_selection import PredefinedSplit
 
 from dtbench import CARTClassifier, CARTRegressor, load
-from dtbench.grow.grower import Grower
+from dtbench.engine.grower import Grower
 from dtbench.learners import pruning
+from dtbench.learners.cart.cp import rpart_complexities
 from dtbench.prune.complexity import cut_at
-from dtbench.prune.cp import rpart_complexities
 from dtbench.prune.subtrees import risks
 from tests import truth
 from tests.samples import awkward

@@ -1,1 +1,0 @@
-"""Ensembles of trees grown on reweighted rows."""

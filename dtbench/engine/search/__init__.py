@@ -1,0 +1,1 @@
+"""The exact ways to find each column's best split at each open node. They differ only in speed."""

@@ -1,1 +1,0 @@
-"""The one grower, and the recipes that steer it."""

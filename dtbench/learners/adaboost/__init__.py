@@ -1,0 +1,1 @@
+"""AdaBoost: the estimator, and SAMME's rounds."""

@@ -1,0 +1,76 @@
+"""rpart's complexities (Therneau and Atkinson, 1997). They only approximate Breiman's, and shape its trees."""
+
+import numpy as np
+
+from dtbench.jit import inline, kernel
+from dtbench.prune.complexity import capped_by_parents
+from dtbench.tree.node_table import map_rows
+from dtbench.tree.tree import Tree
+
+_UNSEEN, _LEFT_DONE, _BOTH_DONE = 0, 1, 2
+_TIE = 1 + 1e-12
+
+_NODE = np.dtype(
+    [
+        ("risk", np.float64),  # as a leaf
+        ("cap", np.float64),  # the most that its complexity is thought to be, before it is split
+        ("complexity", np.float64),
+        ("subtree_risk", np.float64),
+        ("n_splits", np.int64),
+        ("left", np.int64),  # the child of lower mean, which rpart grows first; 0 in a leaf
+        ("right", np.int64),
+        ("parent", np.int64),
+        ("state", np.int64),
+    ]
+)
+
+
+def rpart_complexities(tree: Tree, risks: np.ndarray, price: float) -> np.ndarray:
+    """For a binary tree. The splits that rpart would not make or keep, at this price of a leaf, get 0."""
+    means = (
+        tree.value[:, 0] if tree.is_regression else map_rows(lambda rows: rows @ np.arange(rows.shape[1]), tree.value)
+    )
+    inner = tree.n_children.nonzero()[0]
+    first = tree.first_child[inner]
+    swapped = means[first] >= means[first + 1]
+    nodes = np.zeros(tree.n_nodes, _NODE)
+    nodes["risk"] = nodes["subtree_risk"] = nodes["cap"] = risks
+    nodes["left"][inner], nodes["right"][inner], nodes["parent"] = first + swapped, first + ~swapped, tree.parents()
+    _replay_growth(nodes, float(price))
+    return capped_by_parents(tree, nodes["complexity"])
+
+
+@kernel
+def _replay_growth(nodes: np.ndarray, price: float) -> None:
+    """Depth first, because what rpart allows a right child depends on how its sibling turned out."""
+    at = 0
+    while at >= 0:
+        node = nodes[at]
+        left, right = nodes[node.left], nodes[node.right]
+        if node.state == _UNSEEN and node.left and min(node.risk, node.cap) > price * _TIE:
+            left.cap = min(node.risk, node.cap) - price
+            node.state, at = _LEFT_DONE, node.left
+        elif node.state == _LEFT_DONE:
+            hope = max((node.risk - left.subtree_risk) / (left.n_splits + 1), node.risk - left.risk)
+            right.cap = min(hope, node.cap) - price
+            node.state, at = _BOTH_DONE, node.right
+        else:
+            if node.state == _BOTH_DONE:
+                _settle(nodes, at, price)
+            at = node.parent if at else -1
+
+
+@inline
+def _settle(nodes: np.ndarray, at: int, price: float) -> None:
+    """A child that would be cut before the node itself counts as a leaf: the weaker one, and then perhaps the other."""
+    node = nodes[at]
+    left, right = nodes[node.left], nodes[node.right]
+    risk, n_splits = left.subtree_risk + right.subtree_risk, left.n_splits + right.n_splits + 1
+    weaker = node.left if left.complexity < right.complexity else node.right
+    for index in (weaker, node.left + node.right - weaker):
+        child = nodes[index]
+        if (node.risk - risk) / n_splits <= child.complexity:
+            break
+        risk, n_splits = risk + child.risk - child.subtree_risk, n_splits - child.n_splits
+    if node.risk > (risk + price * n_splits) * _TIE:
+        node.complexity, node.subtree_risk, node.n_splits = (node.risk - risk) / n_splits, risk, n_splits

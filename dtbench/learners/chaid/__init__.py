@@ -1,0 +1,1 @@
+"""CHAID: the estimators, the merging of levels, and the choice by significance."""

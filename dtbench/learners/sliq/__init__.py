@@ -1,0 +1,1 @@
+"""SLIQ and SPRINT: the estimators, and SLIQ's search through a class list."""

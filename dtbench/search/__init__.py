@@ -1,1 +1,0 @@
-"""Finding the best split of each column at each open node."""
