@@ -17,6 +17,7 @@ from dtbench.export.words import (
     printable,
 )
 from dtbench.tree.model import Model
+from dtbench.tree.node_table import nonzeros
 from dtbench.tree.ruleset import RuleSet
 from dtbench.tree.tree import Tree
 
@@ -67,9 +68,7 @@ def _tree_boxes(model: Model, tree: Tree, max_depth: int | None, max_leaves: int
         figures = f"weight {amount(weight)}" if model.weighted else counted(weight, "row")
         shares = {}
         if correct and weight:
-            shares = {
-                label: float(tree.stats[node, label]) / weight for label in tree.stats[node].nonzero()[0].tolist()
-            }
+            shares = {label: part / weight for label, part in nonzeros(tree.stats, node).items()}
             figures += f", {correct[node] / weight:.1%}".replace(".0%", "%") if is_end else ""
         if n_hidden:
             figures += f", {counted(n_hidden, 'leaf', 'leaves')} below"

@@ -23,7 +23,7 @@ class Entry(NamedTuple):
 def outline(tree: Tree, max_depth: int | None = None, max_leaves: int | None = None) -> Iterator[Entry]:
     check_limits(max_depth, max_leaves)
     is_open = _open_nodes(tree, max_depth, max_leaves)
-    n_leaves = tree.leaf_sums(np.ones(tree.n_nodes))
+    n_leaves = _count_leaves(tree)
     pending = [Entry(0, -1, 0, None, 0)]
     while pending:
         entry = pending.pop()
@@ -34,6 +34,18 @@ def outline(tree: Tree, max_depth: int | None = None, max_leaves: int | None = N
         elif tree.n_children[node]:
             entry = entry._replace(n_hidden=int(n_leaves[node]))
         yield entry
+
+
+def _count_leaves(tree: Tree) -> np.ndarray:
+    """The leaves below each node, with the empty ones that the tree does not store."""
+    counts = tree.leaf_sums(np.ones(tree.n_nodes))
+    if tree.n_omitted.any():
+        omitted = tree.n_omitted.astype(np.int64)
+        parents = tree.parents()
+        for node in tree.n_children.nonzero()[0][:0:-1]:
+            omitted[parents[node]] += omitted[node]
+        counts += omitted
+    return counts
 
 
 def check_limits(max_depth: int | None, max_leaves: int | None) -> None:

@@ -58,6 +58,16 @@ def as_sparse(table: NodeTable) -> SparseRows:
     return table if isinstance(table, SparseRows) else SparseRows(table)
 
 
+def nonzeros(table: NodeTable, node: int) -> dict[int, float]:
+    """One row's entries that are not zero, by column and in order."""
+    if isinstance(table, np.ndarray):
+        return {column: amount for column, amount in enumerate(table[node].tolist()) if amount}
+    rows = table.csr
+    entries = slice(rows.indptr[node], rows.indptr[node + 1])
+    pairs = zip(rows.indices[entries].tolist(), rows.data[entries].tolist(), strict=True)
+    return {column: amount for column, amount in sorted(pairs) if amount}
+
+
 def chunks(table: NodeTable) -> Iterator[slice]:
     """Runs of rows that are each small enough to hold as an ordinary array."""
     step = max(1, _CELLS_PER_CHUNK // max(table.shape[1], 1))

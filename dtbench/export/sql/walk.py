@@ -14,6 +14,7 @@ import numpy as np
 from dtbench.data.schema import Kind
 from dtbench.export.conditions import fallbacks_at, soft_span, tests_at
 from dtbench.export.sql.cells import CellReader
+from dtbench.tree.node_table import nonzeros
 from dtbench.tree.tree import STAY, UNANSWERED, Tests, Tree
 
 _START = -1
@@ -50,13 +51,13 @@ class Walk:
         self._n_states += count
         return self._n_states - count
 
-    def _add_end(self, state: int, member: int, values: np.ndarray) -> None:
-        labels = values.nonzero()[0].tolist() or [0]
-        self._ends += [(state, member, label, float(values[label])) for label in labels]
+    def _add_end(self, state: int, member: int, tree: Tree, node: int) -> None:
+        values = nonzeros(tree.value, node) or {0: 0.0}
+        self._ends += [(state, member, label, value) for label, value in values.items()]
 
     def _add_node(self, member: int, tree: Tree, root: int, node: int) -> None:
         if not tree.n_children[node]:
-            self._add_end(root + node, member, tree.value[node])
+            self._add_end(root + node, member, tree, node)
             return
         first = root + int(tree.first_child[node])
         fallbacks = fallbacks_at(tree, node)
@@ -82,7 +83,7 @@ class Walk:
             return first_child + fallback
         state = self._new_states()
         if fallback == STAY:
-            self._add_end(state, member, tree.value[node])
+            self._add_end(state, member, tree, node)
         else:
             weights = tree.weight[tree.children(node)]
             parts = enumerate((weights / weights.sum()).tolist(), first_child)
