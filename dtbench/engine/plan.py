@@ -82,6 +82,9 @@ class Tuning:
     # times the root's cases, and this many cells, its nodes are taken up a batch at a time.
     level_growth: float = 2.0
     level_cells: int = 8_000_000
+    # A batch keeps every class's weight for every node that it makes, so a node joins one only when its cases times
+    # the classes are no more than this.
+    batch_stats: int = 4_000_000
 
 
 DEFAULT_TUNING = Tuning()
@@ -220,14 +223,17 @@ def _serial_stages(shape: Shape, recipe: Recipe, tuning: Tuning) -> list[Stage]:
     if sparse_node := _largest_sparse_node(shape, recipe, tuning):
         return [Stage(large, sparse_node), Stage(Search.NONZEROS, 0, sparse_node)]
 
+    stages = [Stage(large, small_node)]
+    if (batched_node := max(1, tuning.batch_stats // max(shape.n_classes, 1))) < small_node:
+        stages.append(Stage(unbounded, batched_node))
     batch_cases = _batch_cases(shape.n_columns, shape, tuning)
     last = Search.DEPTH_FIRST if can_serve(Search.DEPTH_FIRST, shape, recipe) else Search.LISTS
     if unbounded is Search.LISTS:
-        return [Stage(large, small_node), Stage(last, 0, batch_cases)]
+        return [*stages, Stage(last, 0, batch_cases)]
     if last is Search.LISTS and shape.n_values < tuning.values_worth_a_stage:
-        return [Stage(large, small_node), Stage(Search.TABLES, 0, batch_cases)]
-    tiny_node = min(tuning.tiny_node_per_value * shape.n_values // max(shape.n_few_valued, 1), small_node)
-    return [Stage(large, small_node), Stage(Search.TABLES, tiny_node, batch_cases), Stage(last, 0, batch_cases)]
+        return [*stages, Stage(Search.TABLES, 0, batch_cases)]
+    tiny_node = min(tuning.tiny_node_per_value * shape.n_values // max(shape.n_few_valued, 1), stages[-1].down_to)
+    return [*stages, Stage(Search.TABLES, tiny_node, batch_cases), Stage(last, 0, batch_cases)]
 
 
 def _unbounded_search(shape: Shape) -> Search:
@@ -267,10 +273,11 @@ def _on_threads(stages: list[Stage], shape: Shape, threads: int, tuning: Tuning)
         return [*stages[:-1], last._replace(tasks=Tasks.SUBTREES, task_cases=task_cases)]
     if top.search is Search.OWN:
         return [top._replace(tasks=Tasks.COLUMNS)]
-    if shape.n_cases <= top.down_to:  # a short, wide table: its columns are the only tasks, down to the leaves
+    small_node = min(top.down_to, tuning.batch_stats // max(shape.n_classes, 1))
+    if shape.n_cases <= small_node:  # a short, wide table: its columns are the only tasks, down to the leaves
         search = _unbounded_search(shape) if top.search is Search.BOUNDS else top.search
         return [Stage(search, tasks=Tasks.COLUMNS)]
-    subtree = max(top.down_to, _largest_subtree(shape, threads, tuning))
+    subtree = max(small_node, _largest_subtree(shape, threads, tuning))
     task_cases = max(int(subtree * tuning.task_share), min(subtree, tuning.batch_cells // shape.n_columns))
     return _with_tasks(stages, subtree, task_cases, shape)
 
@@ -306,5 +313,6 @@ def _with_tasks(stages: list[Stage], subtree: int, task_cases: int, shape: Shape
     """Search columns in parallel down to nodes of this size, and run the stages that are left in subtree tasks."""
     subtree = max(1, min(subtree, shape.n_cases))
     first, *others = (stage for stage in stages if stage.down_to < subtree)
-    top = Stage(stages[0].search, subtree, tasks=Tasks.COLUMNS)
+    at_root = next(stage for stage in stages if stage.down_to < shape.n_cases)
+    top = Stage((stages[0] if at_root.search.is_depth_first else at_root).search, subtree, tasks=Tasks.COLUMNS)
     return [top, first._replace(tasks=Tasks.SUBTREES, task_cases=max(1, task_cases)), *others]

@@ -24,6 +24,7 @@ from dtbench.prune.raising_pass import (
     prune_for_a_while,
 )
 from dtbench.tree.edits import with_values
+from dtbench.tree.node_table import node_table
 from dtbench.tree.tree import Tree, offsets
 
 # Nodes that wait to be regrown hold on to the stack. A pass stops for them once they hold this much of it.
@@ -48,7 +49,7 @@ def prune_and_raise(
         tree, work = _regrown(tree, work, raising, regrow)
         work = _one_pass(tree, matrix, raising, work)
     del work
-    return with_values(tree.compact(), tree.stats.shape[1])
+    return with_values(tree._replace(stats=node_table(tree.stats)).compact(), tree.stats.shape[1])
 
 
 def prune_subtree(tree: Tree, matrix: np.ndarray, cases: Cases, raising: Raising, quantum: float) -> tuple[Tree, float]:
