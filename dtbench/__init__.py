@@ -9,14 +9,14 @@ __version__ = "0.1.0"
 
 # Names load on first use: importing scikit-learn and Numba takes seconds, which `dtbench --help` must not pay.
 _HOMES = estimator_modules() | {
-    "InputError": "dtbench.errors",
-    "Notice": "dtbench.errors",
+    "InputError": "dtbench.runtime.errors",
+    "Notice": "dtbench.runtime.errors",
     "load_model": "dtbench.learners.loading",
-    "compare": "dtbench.evaluate.compare",
-    "cross_validate": "dtbench.evaluate.compare",
-    "iris_experiment": "dtbench.evaluate.iris",
-    "scale": "dtbench.evaluate.scaling",
-    "tune": "dtbench.evaluate.tuning",
+    "compare": "dtbench.experiments.compare",
+    "cross_validate": "dtbench.experiments.compare",
+    "iris_experiment": "dtbench.experiments.iris",
+    "scale": "dtbench.experiments.scaling",
+    "tune": "dtbench.experiments.tuning",
     "load": "dtbench.data.load",
     "load_dataset": "dtbench.data.load",
     "load_on_workers": "dtbench.cluster.folder",

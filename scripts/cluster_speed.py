@@ -30,7 +30,7 @@ from dtbench.cluster.connect import local_cluster
 from dtbench.data.generators import noisy
 from dtbench.engine import searcher
 from dtbench.engine.plan import DEFAULT_TUNING, workers_worth_using
-from dtbench.environment import machine
+from dtbench.runtime.environment import machine
 
 SIZES = (2, 16, 64)
 BYTES_PER_SECOND = 1.25e9  # 10 Gbit/s

@@ -8,9 +8,17 @@ import dtbench
 
 PACKAGE = Path(dtbench.__file__).parent
 LAYERS = [
-    *("errors", "files", "environment", "kernel_cache", "jit", "intrinsics", "parallel", "data", "tree", "engine"),
+    "runtime",
+    "data",
+    "model",
+    "engine",
     "prune",
-    *("export", "cluster", "learners", "report", "evaluate", "review", "cli", "__main__"),
+    "cluster",
+    "learners",
+    "report",
+    "experiments",
+    "review",
+    "cli",
 ]
 
 
@@ -29,7 +37,7 @@ def test_each_layer_imports_only_from_those_before_it():
     def layer(module):
         return LAYERS.index(module.split(".")[0])
 
-    pairs = [(module, other) for module, others in imports() if module != "__init__" for other in others]
+    pairs = [(module, other) for module, others in imports() if not module.startswith("__") for other in others]
     assert len(pairs) > 100
     assert [(module, other) for module, other in pairs if layer(other) > layer(module)] == []
 

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from dtbench.cli.main import tell
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "workers": {"type": click.IntRange(1), "metavar": "N", "help": "Start a cluster of N processes on this machine."},
@@ -48,7 +48,7 @@ def _connect(stack: ExitStack, workers: int | None, scheduler: str | None, repor
 
     from dtbench.cluster.connect import join_cluster, local_cluster
     from dtbench.cluster.workers import Workers
-    from dtbench.export.words import counted
+    from dtbench.model.export.words import counted
 
     client = stack.enter_context(local_cluster(workers) if workers else join_cluster(str(scheduler)))
     threads = Workers(client).threads

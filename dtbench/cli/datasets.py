@@ -6,7 +6,7 @@ import click
 
 from dtbench.cli.reading import reading_options
 from dtbench.data.bundled import catalogue
-from dtbench.files import printable
+from dtbench.runtime.files import printable
 
 _OTHER_SOURCES = """
 Also DATA:

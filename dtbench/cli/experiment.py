@@ -12,10 +12,10 @@ import click
 
 from dtbench.cli.cluster import cluster_options
 from dtbench.cli.main import BAD_INPUT, tell
-from dtbench.errors import InputError
 from dtbench.learners.registry import split_specs
 from dtbench.report import folder
 from dtbench.report.measures import METRICS, duration
+from dtbench.runtime.errors import InputError
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -65,7 +65,7 @@ def expect_learners(specs: str, client: Any) -> None:
     """Call before importing an experiment: the process that an outside learner needs then starts meanwhile."""
     names = (spec.partition(":")[0] for spec in split_specs(specs))
     if client is None and any("." in name and not name.startswith(("sklearn.", "dtbench.")) for name in names):
-        from dtbench.evaluate.isolated import start_child, stop_children
+        from dtbench.experiments.isolated import start_child, stop_children
 
         start_child(threads=1)
         click.get_current_context().call_on_close(stop_children)
@@ -76,8 +76,8 @@ def conduct(
 ) -> None:
     """Run an experiment with the values of `job_options`, then print and save its result."""
     from dtbench.cli.progress import ShownProgress, saying_if_compiling
-    from dtbench.evaluate.isolated import stop_children
-    from dtbench.evaluate.journal import Journal
+    from dtbench.experiments.isolated import stop_children
+    from dtbench.experiments.journal import Journal
 
     context = click.get_current_context()
     with ExitStack() as stack:

@@ -9,8 +9,8 @@ from dtbench.cli.cluster import cluster_options
 from dtbench.cli.main import tell
 from dtbench.cli.output import check_ending, check_out, emit
 from dtbench.cli.reading import reading_options
-from dtbench.errors import InputError
-from dtbench.export.words import counted
+from dtbench.model.export.words import counted
+from dtbench.runtime.errors import InputError
 
 
 @click.command()
@@ -29,7 +29,7 @@ def fit(
     from dtbench.data.sources import is_folder
     from dtbench.learners.exports import Exports
     from dtbench.learners.registry import make_learner
-    from dtbench.tree.tree import Tree
+    from dtbench.model.tree import Tree
 
     check_out(out, data)
     check_ending(out, "a model is saved as JSON, which `dtbench show` turns into other forms", ".json")

@@ -12,8 +12,8 @@ from typing import Any, NoReturn
 import click
 
 from dtbench import __version__
-from dtbench.errors import InputError, Notice
-from dtbench.files import printable
+from dtbench.runtime.errors import InputError, Notice
+from dtbench.runtime.files import printable
 
 # name: ("module:command" under dtbench.cli, its line in --help). A module is imported only when its command runs.
 COMMANDS = {

@@ -16,17 +16,17 @@ from dtbench.data.new_rows import read_new_rows
 from dtbench.data.schema import Column, Kind
 from dtbench.data.sources import is_folder
 from dtbench.data.table import conform
-from dtbench.errors import InputError
-from dtbench.export import dot, svg, text
-from dtbench.export.explain import explain as explain_row
-from dtbench.export.gains import gain_table, gain_text
-from dtbench.export.modelfile import read_model
-from dtbench.export.sql.dialects import DIALECTS
-from dtbench.export.sql.query import to_sql
-from dtbench.export.words import probability_names
-from dtbench.files import csv_text
-from dtbench.tree.model import Model
-from dtbench.tree.unseen import count_levels, report_unseen
+from dtbench.model.export import dot, svg, text
+from dtbench.model.export.explain import explain as explain_row
+from dtbench.model.export.gains import gain_table, gain_text
+from dtbench.model.export.modelfile import read_model
+from dtbench.model.export.sql.dialects import DIALECTS
+from dtbench.model.export.sql.query import to_sql
+from dtbench.model.export.words import probability_names
+from dtbench.model.model import Model
+from dtbench.model.unseen import count_levels, report_unseen
+from dtbench.runtime.errors import InputError
+from dtbench.runtime.files import csv_text
 
 # Each format's function, and the options that it takes.
 _FORMATS: dict[str, tuple[Any, set[str]]] = {

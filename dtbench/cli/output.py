@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from dtbench.errors import InputError
-from dtbench.files import printable, write_file
+from dtbench.runtime.errors import InputError
+from dtbench.runtime.files import printable, write_file
 
 _FORMAT_ENDINGS = (
     "csv tsv tab json jsonl xml yaml yml toml sql dot gv svg html htm tex pdf eps ps png jpg jpeg gif tif tiff webp "

@@ -9,7 +9,7 @@ from typing import Any, Self
 from numba.core import event
 
 from dtbench.cli.main import tell
-from dtbench.evaluate.execution import Progress
+from dtbench.experiments.execution import Progress
 
 
 class _Announcer(event.Listener):

@@ -10,12 +10,12 @@ from rich.console import Console
 from rich.progress import track
 
 from dtbench.cli.main import tell
-from dtbench.errors import InputError
-from dtbench.files import write_file
 from dtbench.review import compare
 from dtbench.review.cases import Case
 from dtbench.review.findings import COULD_NOT_TELL, Review
 from dtbench.review.output import to_html, to_markdown, to_text
+from dtbench.runtime.errors import InputError
+from dtbench.runtime.files import write_file
 
 
 @click.command()

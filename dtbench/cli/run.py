@@ -16,7 +16,7 @@ from dtbench.cli.experiment import (
     time_limit_option,
 )
 from dtbench.cli.reading import reading_options
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 _SMALL_SUITE = ("iris", "wine", "vote", "wdbc", "credit-g")
 
@@ -53,7 +53,7 @@ def run(
         raise InputError("--predictions needs --out")
 
     expect_learners(learners, options["client"])
-    from dtbench.evaluate.compare import compare
+    from dtbench.experiments.compare import compare
 
     experiment = partial(compare, learners, data or _SMALL_SUITE, cv=holdout or folds, **reading)
     conduct(experiment, curves=bool(options["out"]), **options)

@@ -28,7 +28,7 @@ _repeats_option = click.option(
 @reading_options
 def scale(data: str, learners: str, sizes: str | None, reading: dict[str, Any], **options: Any) -> None:
     """Time whole fits on ever larger samples of DATA, and fit the exponent of their growth."""
-    from dtbench.evaluate import scaling
+    from dtbench.experiments import scaling
 
     numbers = None if sizes is None else [parse_value(size) for size in sizes.split(",")]
     conduct(partial(scaling.scale, learners, data, numbers, **reading), **options)
@@ -40,6 +40,6 @@ def scale(data: str, learners: str, sizes: str | None, reading: dict[str, Any], 
 @job_options
 def iris_experiment(**options: Any) -> None:
     """Build ID3 on 10, 40, 70 and 100 Iris rows, and test whether time stays proportional to rows at scale."""
-    from dtbench.evaluate import iris
+    from dtbench.experiments import iris
 
     conduct(iris.iris_experiment, **options)

@@ -7,8 +7,8 @@ import click
 
 from dtbench.cli.experiment import conduct, expect_learners, fold_options, job_options, metric_option
 from dtbench.cli.reading import reading_options
-from dtbench.errors import InputError
 from dtbench.learners.registry import parse_value, split_specs
+from dtbench.runtime.errors import InputError
 
 
 @click.command()
@@ -35,6 +35,6 @@ def tune(data: str, learner: str, grid: tuple[str, ...], reading: dict[str, Any]
         values.setdefault(name.strip(), []).extend(map(parse_value, split_specs(listed)))
 
     expect_learners(learner, options["client"])
-    from dtbench.evaluate import tuning
+    from dtbench.experiments import tuning
 
     conduct(partial(tuning.tune, learner, data, values or None, **reading), **options)

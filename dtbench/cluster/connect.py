@@ -9,7 +9,7 @@ from typing import Any
 import dask
 from distributed import Client, LocalCluster
 
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 _LOOPBACK = {
     "host": "127.0.0.1",

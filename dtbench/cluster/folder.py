@@ -28,7 +28,7 @@ from dtbench.data.schema import Kind
 from dtbench.data.sources import Source
 from dtbench.data.spelling import Reading
 from dtbench.data.table import encode
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 _KINDS = {Kind.CATEGORY: "categorical", Kind.DATE: "date"}
 

@@ -15,7 +15,7 @@ from dtbench.cluster.shard import Shard
 from dtbench.cluster.table import ShardedTable, shard_spans
 from dtbench.data.schema import Schema
 from dtbench.data.table import encode, is_dask
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 
 def on_workers(runner: ClusterRunner, X: Any, beside: list[Any]) -> tuple[Any, list[Any]]:

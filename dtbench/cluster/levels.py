@@ -26,9 +26,9 @@ from dtbench.engine.search.surrogates import UNROUTED
 from dtbench.engine.searcher import Searcher, best_gains, propose_with, refine_with, surrogates_with
 from dtbench.engine.splits import Splits, route
 from dtbench.engine.store import ColumnStore
-from dtbench.jit import kernel
-from dtbench.tree.routing import answer
-from dtbench.tree.tree import STAY, UNANSWERED
+from dtbench.model.routing import answer
+from dtbench.model.tree import STAY, UNANSWERED
+from dtbench.runtime.jit import kernel
 
 
 class _RemoteSearcher(Searcher):

@@ -17,11 +17,11 @@ from dtbench.engine.frontier import NO_CASES
 from dtbench.engine.replay import EVERY_NODE, hand_down
 from dtbench.engine.specs import NodeSpec
 from dtbench.engine.splits import Splits, route, splits_of
+from dtbench.model.edits import graft, with_values
+from dtbench.model.tree import Tree, take_tests
 from dtbench.prune.pessimistic import MAKE_LEAF, RAISE, fate_of, leaf_estimates
 from dtbench.prune.raising import estimate_subtree, prune_subtree
 from dtbench.prune.raising_pass import NO_CHILD, Raising, child_to_raise
-from dtbench.tree.edits import graft, with_values
-from dtbench.tree.tree import Tree, take_tests
 
 
 def prune_on_workers(tree: Tree, raising: Raising, table: ShardedTable, cases: Cases) -> Tree:

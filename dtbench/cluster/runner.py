@@ -19,7 +19,7 @@ from distributed import Client, Future, KilledWorker, LocalCluster
 
 from dtbench.cluster.messages import Placed, TaskError, in_parts, join_parts, pack, run_message
 from dtbench.cluster.workers import POLL_SECONDS, Workers
-from dtbench.parallel.runner import checkpoint
+from dtbench.runtime.runner import checkpoint
 
 Result = TypeVar("Result")
 

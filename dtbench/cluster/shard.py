@@ -17,7 +17,7 @@ from dtbench.data.schema import Column
 from dtbench.data.table import Table
 from dtbench.engine.plan import DEFAULT_TUNING
 from dtbench.engine.store import ColumnStore
-from dtbench.parallel.runner import Runner
+from dtbench.runtime.runner import Runner
 
 _mappings: WeakSet[mmap.mmap] = WeakSet()
 

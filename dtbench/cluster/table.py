@@ -16,7 +16,7 @@ from dtbench.cluster.shard import Shard, Summary, drop_pages, release_freed_memo
 from dtbench.data.schema import Schema
 from dtbench.data.spelling import Reading
 from dtbench.data.table import AnyTable, Table
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 PIECE_CELLS = 32_000_000  # the most that are brought together for a task that needs whole rows
 _SHARD_COLUMNS = 8  # a shard is in memory only while it is made, so narrow ones keep the peak low

@@ -9,9 +9,9 @@ import dask
 from dask.utils import parse_timedelta
 from distributed import Client
 
-from dtbench.environment import versions
-from dtbench.errors import InputError, notify
-from dtbench.parallel.runner import checkpoint
+from dtbench.runtime.environment import versions
+from dtbench.runtime.errors import InputError, notify
+from dtbench.runtime.runner import checkpoint
 
 POLL_SECONDS = 0.25
 
@@ -33,7 +33,7 @@ def _questionnaire() -> Callable[..., dict[str, Any]]:
             "memory_limit_gb": round((dask_worker.memory_manager.memory_limit or 0) / 1e9, 1) or None,
         }
         try:
-            from dtbench import environment
+            from dtbench.runtime import environment
         except ImportError:
             return about
         return about | environment.machine() | {"versions": environment.versions()}

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtbench.intrinsics import LOOK_AHEAD, prefetch
-from dtbench.jit import inline
+from dtbench.runtime.intrinsics import LOOK_AHEAD, prefetch
+from dtbench.runtime.jit import inline
 
 
 class Cells(NamedTuple):

@@ -9,7 +9,7 @@ from pandas.api.types import infer_dtype
 from dtbench.data.levels import match_levels, plain_level
 from dtbench.data.limits import MAX_CATEGORIES
 from dtbench.data.schema import Column, Kind
-from dtbench.errors import InputError, notify
+from dtbench.runtime.errors import InputError, notify
 
 LARGEST_EXACT_INTEGER = 2**53
 _NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}

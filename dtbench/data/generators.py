@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 _BLOCK_ROWS = 1 << 14  # keeps the float64 temporaries in cache
 

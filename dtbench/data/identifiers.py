@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dtbench.data.table import Table
-from dtbench.errors import notify
+from dtbench.runtime.errors import notify
 
 _KEY_NAME = re.compile(r"(?i:(?:.*[_ .])?id|index|row ?(?:names?|number)?|unnamed: 0|编号|序号)|.*[a-z]I[dD]")
 _UNNAMED_FIRST = "column1"

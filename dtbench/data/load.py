@@ -22,7 +22,7 @@ from dtbench.data.spelling import Reading, attach_reading
 from dtbench.data.table import encode
 from dtbench.data.target import check_weights
 from dtbench.data.task import Task, target_for, task_of
-from dtbench.errors import InputError, notify
+from dtbench.runtime.errors import InputError, notify
 
 Names = str | Iterable[str]
 

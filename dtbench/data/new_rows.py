@@ -12,7 +12,7 @@ from dtbench.data.read.kinds import as_written, typed_frame
 from dtbench.data.schema import Schema
 from dtbench.data.sources import Source, make_options, opened
 from dtbench.data.spelling import Reading
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 
 class NewRows(NamedTuple):

@@ -11,7 +11,7 @@ from dtbench.data.bundled import catalogue
 from dtbench.data.generators import GENERATORS, generate
 from dtbench.data.read.contents import Contents, Options, quoted, tidy
 from dtbench.data.read.formats import read_bundled, read_file, unpacked_name
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 Source = str | os.PathLike[str]
 

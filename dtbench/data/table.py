@@ -15,7 +15,7 @@ from dtbench.data.columns import LARGEST_EXACT_INTEGER, describe, encode_as, rec
 from dtbench.data.limits import MAX_COLUMNS, MAX_ROWS
 from dtbench.data.schema import Column, Kind, Schema
 from dtbench.data.spelling import Reading, reading_of
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 _FIRST_ROWS = 256

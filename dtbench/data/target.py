@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from dtbench.data.limits import MAX_CLASSES, MAX_TARGET
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 
 def target_name(y: Any) -> str:

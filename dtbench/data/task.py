@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 Task = Literal["classification", "regression"]
 

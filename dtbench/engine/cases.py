@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtbench.intrinsics import window
-from dtbench.jit import inline
+from dtbench.runtime.intrinsics import window
+from dtbench.runtime.jit import inline
 
 
 class Cases(NamedTuple):

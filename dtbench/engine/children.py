@@ -8,9 +8,9 @@ from dtbench.engine.cases import Cases
 from dtbench.engine.frontier import Frontier
 from dtbench.engine.specs import NodeSpec
 from dtbench.engine.tally import WEIGHT_SLACK
-from dtbench.intrinsics import add_exactly, choose
-from dtbench.jit import inline, kernel
-from dtbench.tree.tree import MEAN, SQUARED_ERROR
+from dtbench.model.tree import MEAN, SQUARED_ERROR
+from dtbench.runtime.intrinsics import add_exactly, choose
+from dtbench.runtime.jit import inline, kernel
 
 
 class Children(NamedTuple):

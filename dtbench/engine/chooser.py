@@ -9,7 +9,7 @@ from dtbench.engine.criteria.base import NO_SPLIT
 from dtbench.engine.frontier import Frontier
 from dtbench.engine.proposals import NO_COLUMN, Proposals
 from dtbench.engine.specs import Needs, SplitSpec, gain_scale
-from dtbench.jit import inline, kernel
+from dtbench.runtime.jit import inline, kernel
 
 WEKA_TOLERANCE = 1e-6  # Weka takes two figures for equal unless they differ by more than this
 

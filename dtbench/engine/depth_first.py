@@ -24,11 +24,11 @@ from dtbench.engine.search.sorting import case_in
 from dtbench.engine.specs import NodeSpec, SplitSpec, gain_scale
 from dtbench.engine.splits import put_threshold
 from dtbench.engine.tally import clear
-from dtbench.intrinsics import choose, window
-from dtbench.jit import inline, kernel
-from dtbench.parallel.runner import checkpoint
-from dtbench.tree.node_table import node_table
-from dtbench.tree.tree import Tests, blank_tests
+from dtbench.model.node_table import node_table
+from dtbench.model.tree import Tests, blank_tests
+from dtbench.runtime.intrinsics import choose, window
+from dtbench.runtime.jit import inline, kernel
+from dtbench.runtime.runner import checkpoint
 
 _CELLS_PER_CALL = 30_000_000  # between two checkpoints
 _NOT_BEGUN = -1

@@ -17,7 +17,7 @@ from dtbench.engine.levels import check_size, grow_levels
 from dtbench.engine.plan import Parallelism, Search, Stage, Tasks, Tuning, threads_for_columns
 from dtbench.engine.searcher import LocalSearcher, Searcher
 from dtbench.engine.store import Census, ColumnStore
-from dtbench.parallel.runner import INLINE, Runner
+from dtbench.runtime.runner import INLINE, Runner
 
 Result = TypeVar("Result")
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dtbench.engine.cases import Cases, cases_between, join_cases, unfilled_cases
-from dtbench.jit import inline
-from dtbench.tree.tree import offsets, spans
+from dtbench.model.tree import offsets, spans
+from dtbench.runtime.jit import inline
 
 
 class Frontier(NamedTuple):

@@ -26,8 +26,8 @@ from dtbench.engine.plan import (
     threads_for_long_tasks,
 )
 from dtbench.engine.recipe import Missing, Recipe
-from dtbench.parallel.runner import INLINE, Runner
-from dtbench.tree.tree import Tree
+from dtbench.model.tree import Tree
+from dtbench.runtime.runner import INLINE, Runner
 
 
 class Grower:

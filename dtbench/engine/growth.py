@@ -8,9 +8,9 @@ import numpy as np
 from dtbench.engine.children import Children
 from dtbench.engine.plan import Search
 from dtbench.engine.splits import Splits
-from dtbench.tree.edits import with_values
-from dtbench.tree.node_table import NodeTable, join_tables, node_table
-from dtbench.tree.tree import Tests, Tree, blank_tests, join_tests, offsets
+from dtbench.model.edits import with_values
+from dtbench.model.node_table import NodeTable, join_tables, node_table
+from dtbench.model.tree import Tests, Tree, blank_tests, join_tests, offsets
 
 _NONE = np.empty(0, np.int32)
 _NO_TESTS = blank_tests(0, 0)

@@ -14,7 +14,7 @@ from dtbench.engine.recipe import Missing
 from dtbench.engine.search.surrogates import UNROUTED
 from dtbench.engine.searcher import Searcher
 from dtbench.engine.splits import Splits, make_splits
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 
 def grow_levels(searcher: Searcher, roots: Frontier, growth: Growth) -> Generator[Frontier, None, Postponed | None]:

@@ -6,8 +6,8 @@ from dtbench.engine.frontier import Frontier
 from dtbench.engine.proposals import NO_COLUMN, Proposals
 from dtbench.engine.search.surrogates import UNROUTED
 from dtbench.engine.splits import Splits, make_splits
-from dtbench.jit import inline, kernel
-from dtbench.tree.tree import STAY, Tree, join_tests, take_tests
+from dtbench.model.tree import STAY, Tree, join_tests, take_tests
+from dtbench.runtime.jit import inline, kernel
 
 _TIE = 1e-12  # of the routed weight: agreements this close are equal
 

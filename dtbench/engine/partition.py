@@ -10,10 +10,10 @@ from dtbench.engine.cases import Cases, branch_share, part_of, put_case, unfille
 from dtbench.engine.children import Children, count_case, depth_of, is_open, summarise_two
 from dtbench.engine.frontier import NO_CASES, NO_SUCCESSOR, Frontier, Moves, cases_of, mix_bits
 from dtbench.engine.specs import NodeSpec
-from dtbench.intrinsics import choose
-from dtbench.jit import inline, kernel
-from dtbench.tree.routing import all_routed
-from dtbench.tree.tree import SHARE, STAY, offsets
+from dtbench.model.routing import all_routed
+from dtbench.model.tree import SHARE, STAY, offsets
+from dtbench.runtime.intrinsics import choose
+from dtbench.runtime.jit import inline, kernel
 
 _BATCHES_IN_A_LEVEL = 2  # a postponed batch leaves room for its cases to multiply again
 

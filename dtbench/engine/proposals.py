@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtbench.engine.specs import threshold_between
-from dtbench.jit import inline, kernel
+from dtbench.runtime.jit import inline, kernel
 
 NO_COLUMN = -1
 

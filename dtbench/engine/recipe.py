@@ -9,7 +9,7 @@ from dtbench.engine.criteria.base import Criterion
 from dtbench.engine.search.groupings import Grouping, TwoSubsets
 from dtbench.engine.search.searches import NumericSearch
 from dtbench.engine.specs import BranchMinima, Limits, Needs
-from dtbench.tree.tree import SHARE, STAY
+from dtbench.model.tree import SHARE, STAY
 
 
 class Missing(Enum):

@@ -15,7 +15,7 @@ from dtbench.engine.proposals import Proposals, merge
 from dtbench.engine.search.searches import BoundSearch, ColumnSearch
 from dtbench.engine.specs import SplitSpec
 from dtbench.engine.splits import Splits, route
-from dtbench.parallel.runner import INLINE, Runner
+from dtbench.runtime.runner import INLINE, Runner
 
 
 class Searcher(ABC):

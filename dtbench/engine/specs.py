@@ -9,8 +9,8 @@ import numpy as np
 from dtbench.engine.criteria.base import Criterion
 from dtbench.engine.criteria.entropy import NO_LOGS, xlogx_table
 from dtbench.engine.tally import ROWS, WEIGHT, WEIGHT_SLACK
-from dtbench.jit import inline
-from dtbench.tree.tree import SQUARED_ERROR
+from dtbench.model.tree import SQUARED_ERROR
+from dtbench.runtime.jit import inline
 
 UNLIMITED = 2**31 - 1
 _MOST_SIDE_WEIGHT = 25.0  # C4.5 asks no more than this of a side, however large the node

@@ -7,9 +7,9 @@ import numpy as np
 from dtbench.data.cells import Cells
 from dtbench.engine.criteria.base import NO_SPLIT
 from dtbench.engine.proposals import NO_COLUMN, Proposals
-from dtbench.jit import inline, kernel
-from dtbench.tree.routing import route_rows
-from dtbench.tree.tree import STAY, Tests, Tree, blank_tests
+from dtbench.model.routing import route_rows
+from dtbench.model.tree import STAY, Tests, Tree, blank_tests
+from dtbench.runtime.jit import inline, kernel
 
 _BAD_CHOICE = -1
 

@@ -24,7 +24,7 @@ from dtbench.engine.search.groupings import Grouping
 from dtbench.engine.search.sampled import SampledSearch
 from dtbench.engine.search.searches import BoundSearch, ColumnSearch, ListSearch, TableSearch
 from dtbench.engine.search.thresholds import cut_between_bins
-from dtbench.parallel.runner import INLINE, Runner
+from dtbench.runtime.runner import INLINE, Runner
 
 _SAMPLE_PLACES = np.arange(64) * (5**0.5 - 1) / 2 % 1  # spread evenly, yet in step with no cycle in the rows
 

@@ -7,7 +7,7 @@ mean, and then that of the distance SQUARED.
 
 import numpy as np
 
-from dtbench.jit import inline
+from dtbench.runtime.jit import inline
 
 WEIGHT = 0
 ROWS = 1

@@ -9,7 +9,7 @@ from dtbench.learners.base import TreeEstimator
 from dtbench.learners.baselines import Baseline, tree_size
 from dtbench.learners.parts import weight_keyword
 from dtbench.learners.registry import is_listed
-from dtbench.tree.unseen import encode_new_rows
+from dtbench.model.unseen import encode_new_rows
 
 _TAKE_ROWS = ("fit", "predict", "predict_proba")
 

@@ -9,8 +9,8 @@ from dtbench.engine.specs import BranchMinima
 from dtbench.learners.base import TreeClassifier
 from dtbench.learners.pruning import Pruned, Unpruned
 from dtbench.learners.training import Training
-from dtbench.tree.model import Model
-from dtbench.tree.tree import Tree
+from dtbench.model.model import Model
+from dtbench.model.tree import Tree
 
 # Nothing but size stops Assistant's growth, so with many gaps the parts of rows would multiply at every level.
 _LEAST_SHARED_WEIGHT = 1 / 128

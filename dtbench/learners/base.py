@@ -15,14 +15,14 @@ from dtbench.data.schema import Schema
 from dtbench.data.table import AnyTable, Table, conform, encode, is_dask
 from dtbench.engine.plan import DEFAULT_TUNING, Tuning
 from dtbench.engine.specs import UNLIMITED, Limits
-from dtbench.errors import InputError
 from dtbench.learners.exports import Exports
 from dtbench.learners.parameters import COMMON, Parameter, parameters_section
 from dtbench.learners.training import Training, make_training
-from dtbench.parallel.runner import INLINE, Runner, count_threads
-from dtbench.tree.absent_classes import with_absent_classes
-from dtbench.tree.model import Model
-from dtbench.tree.unseen import encode_new_rows
+from dtbench.model.absent_classes import with_absent_classes
+from dtbench.model.model import Model
+from dtbench.model.unseen import encode_new_rows
+from dtbench.runtime.errors import InputError
+from dtbench.runtime.runner import INLINE, Runner, count_threads
 
 Answer = Callable[[Model, np.ndarray, Runner], np.ndarray]
 

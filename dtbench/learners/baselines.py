@@ -10,10 +10,10 @@ from sklearn.utils import Tags, _safe_indexing, gen_batches, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from dtbench.data.table import encode
-from dtbench.errors import InputError
 from dtbench.learners.parts import limit_threads, seed_parts, weight_keyword
 from dtbench.learners.preparation import Preparation, Prepared
-from dtbench.parallel.runner import count_threads
+from dtbench.runtime.errors import InputError
+from dtbench.runtime.runner import count_threads
 
 _MOST_PAIR_MARGINS = 10_000_000  # held at once by an estimator that sets each pair of classes against each other
 

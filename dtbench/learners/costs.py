@@ -8,8 +8,8 @@ import pandas as pd
 
 from dtbench.data.limits import MAX_TARGET
 from dtbench.data.schema import Schema
-from dtbench.errors import InputError
 from dtbench.learners.parameters import NONE, Parameter, instance, number, positive
+from dtbench.runtime.errors import InputError
 
 COSTS = Parameter(
     instance(Mapping | pd.DataFrame, "a dict or DataFrame keyed by true and then predicted class") | NONE,

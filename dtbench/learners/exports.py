@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from dtbench.data.target import as_vector, check_weights
-from dtbench.export import dot, explain, gains, modelfile, svg, text
-from dtbench.export.sql import query
 from dtbench.learners.saving import describe
-from dtbench.tree.model import Model
-from dtbench.tree.unseen import encode_new_rows
+from dtbench.model.export import dot, explain, gains, modelfile, svg, text
+from dtbench.model.export.sql import query
+from dtbench.model.model import Model
+from dtbench.model.unseen import encode_new_rows
 
 _NOTEBOOK_LEAVES = 32
 

@@ -15,8 +15,8 @@ from dtbench.learners.intervals.growing import BINS, grow_on_intervals
 from dtbench.learners.parameters import Parameter
 from dtbench.learners.pruning import Pruned, Unpruned
 from dtbench.learners.training import Training
-from dtbench.tree.model import Model
-from dtbench.tree.tree import Tree
+from dtbench.model.model import Model
+from dtbench.model.tree import Tree
 
 # A column's empty leaves are counted but not stored if its levels times the rows pass this, unless the levels are few.
 _MOST_STORED_LEAVES = 4_000_000

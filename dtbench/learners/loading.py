@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from dtbench.errors import InputError
-from dtbench.export.modelfile import read_model, refuse_damaged
 from dtbench.learners.base import TreeClassifier, TreeEstimator, TreeRegressor
 from dtbench.learners.saving import own_class
 from dtbench.learners.training import Training
-from dtbench.tree.model import Model
+from dtbench.model.export.modelfile import read_model, refuse_damaged
+from dtbench.model.model import Model
+from dtbench.runtime.errors import InputError
 
 
 class _StandIn(TreeEstimator):

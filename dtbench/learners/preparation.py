@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.utils import get_tags
 
 from dtbench.data.table import Table, conform
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 FORMS = ("codes", "categories", "levels", "indicators", "standardised")
 

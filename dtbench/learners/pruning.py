@@ -11,16 +11,16 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from dtbench.engine.cases import Cases
-from dtbench.errors import InputError
 from dtbench.learners.base import TreeEstimator
 from dtbench.learners.parameters import NONE, Allowed, Parameter, instance, number, one_of, positive, whole
 from dtbench.learners.training import Training
+from dtbench.model.tree import Tree
 from dtbench.prune import complexity as paths
 from dtbench.prune.estimates import prune_by_description_length, prune_to_minimum_error
 from dtbench.prune.held_out import Losses, deal, held_out_losses, reduce_error, stop_where_no_better
 from dtbench.prune.pessimistic import prune_pessimistically
 from dtbench.prune.subtrees import risks
-from dtbench.tree.tree import Tree
+from dtbench.runtime.errors import InputError
 
 _BY_COUNTS = {"mdl": prune_by_description_length, "minimum-error": prune_to_minimum_error}
 _BY_HELD_OUT_ROWS = {"reduced-error": reduce_error, "pre-pruning": stop_where_no_better}

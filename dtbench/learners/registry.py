@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
 
-from dtbench.errors import InputError
 from dtbench.learners.catalogue import BASELINES, LEARNERS
+from dtbench.runtime.errors import InputError
 
 _WORDS = {"none": None, "true": True, "false": False}
 

@@ -9,8 +9,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 import dtbench
-from dtbench.errors import InputError, notify
 from dtbench.learners.catalogue import estimator_modules
+from dtbench.runtime.errors import InputError, notify
 
 
 def describe(estimator: Any) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from dtbench.data.table import AnyTable, Table
-from dtbench.parallel.runner import checkpoint
-from dtbench.tree.tree import Tree
+from dtbench.model.tree import Tree
+from dtbench.runtime.runner import checkpoint
 
 
 def snap_thresholds(tree: Tree, table: AnyTable, rows: np.ndarray) -> Tree:

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from dtbench.jit import inline, kernel
+from dtbench.runtime.jit import inline, kernel
 
 _TABULATED = 256
 

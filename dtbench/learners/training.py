@@ -16,10 +16,10 @@ from dtbench.engine.driver import Threads
 from dtbench.engine.grower import Grower
 from dtbench.engine.plan import Tuning
 from dtbench.engine.recipe import Recipe
-from dtbench.errors import InputError
-from dtbench.parallel.runner import Runner
-from dtbench.tree.model import Model
-from dtbench.tree.tree import Tree
+from dtbench.model.model import Model
+from dtbench.model.tree import Tree
+from dtbench.runtime.errors import InputError
+from dtbench.runtime.runner import Runner
 
 _MOST_COUNTABLE = 2.0**53  # heavier weights cannot be counts of rows, and their powers would overflow
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from dtbench.data.cells import Cells
 from dtbench.engine.cases import Cases, branch_share, part_of
-from dtbench.intrinsics import window
-from dtbench.jit import inline, subroutine
-from dtbench.tree.routing import route_rows
-from dtbench.tree.tree import SHARE, Skeleton, Tree
+from dtbench.model.routing import route_rows
+from dtbench.model.tree import SHARE, Skeleton, Tree
+from dtbench.runtime.intrinsics import window
+from dtbench.runtime.jit import inline, subroutine
 
 NO_ROOM = -1
 

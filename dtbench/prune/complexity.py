@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtbench.jit import inline, kernel
+from dtbench.model.tree import Tree
 from dtbench.prune.held_out import Losses
 from dtbench.prune.subtrees import child_sums
-from dtbench.tree.tree import Tree
+from dtbench.runtime.jit import inline, kernel
 
 _TIE = 1e-12  # complexities this close, relatively, are one
 _NONE = -1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtbench.jit import inline, subroutine
+from dtbench.runtime.jit import inline, subroutine
 
 TOLERANCE = 1e-6
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from dtbench.model.tree import Tree
 from dtbench.prune.subtrees import cheapest_subtree, risks, staying_errors
-from dtbench.tree.tree import Tree
 
 _NODE_BITS = 1.0  # says whether the node is a leaf
 _THRESHOLD_BITS = 1.0

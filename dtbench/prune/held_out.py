@@ -6,10 +6,10 @@ import numpy as np
 
 from dtbench.data.cells import Cells, cells_of
 from dtbench.engine.cases import Cases
-from dtbench.jit import kernel
+from dtbench.model.routing import Pending, descend, pending_for
+from dtbench.model.tree import Skeleton, Tree
 from dtbench.prune.subtrees import cheapest_subtree, child_sums, node_labels
-from dtbench.tree.routing import Pending, descend, pending_for
-from dtbench.tree.tree import Skeleton, Tree
+from dtbench.runtime.jit import kernel
 
 
 class Losses(NamedTuple):

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from dtbench.jit import kernel
+from dtbench.model.node_table import map_rows
+from dtbench.model.tree import Tree
 from dtbench.prune.confidence import TOLERANCE, Confidence, expected_errors, weka_confidence
 from dtbench.prune.subtrees import risks
-from dtbench.tree.node_table import map_rows
-from dtbench.tree.tree import Tree
+from dtbench.runtime.jit import kernel
 
 KEEP, MAKE_LEAF, RAISE = 0, 1, 2
 _LEEWAY = 0.1 + TOLERANCE  # the simpler tree wins unless its estimate is worse by more than this

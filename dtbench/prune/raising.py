@@ -11,7 +11,9 @@ import numpy as np
 from dtbench.data.cells import cells_of
 from dtbench.engine.cases import Cases, weight_quantum
 from dtbench.engine.frontier import Frontier
-from dtbench.parallel.runner import checkpoint
+from dtbench.model.edits import with_values
+from dtbench.model.node_table import node_table
+from dtbench.model.tree import Tree, offsets
 from dtbench.prune.case_stack import NO_ROOM, CaseStack, enlarged, fitted_to, plain_cases, stack_of
 from dtbench.prune.raising_pass import (
     ENTERING,
@@ -23,9 +25,7 @@ from dtbench.prune.raising_pass import (
     estimate_raised,
     prune_for_a_while,
 )
-from dtbench.tree.edits import with_values
-from dtbench.tree.node_table import node_table
-from dtbench.tree.tree import Tree, offsets
+from dtbench.runtime.runner import checkpoint
 
 # Nodes that wait to be regrown hold on to the stack. A pass stops for them once they hold this much of it.
 _HELD_PER_CASE = 8

@@ -10,11 +10,11 @@ import numpy as np
 
 from dtbench.data.cells import Cells
 from dtbench.engine.tally import add, clear
-from dtbench.jit import inline, kernel
+from dtbench.model.tree import Skeleton
 from dtbench.prune.case_stack import HOLDING, NO_ROOM, CaseStack, gather, hand_down
 from dtbench.prune.confidence import TOLERANCE, Confidence, expected_errors
 from dtbench.prune.pessimistic import MAKE_LEAF, RAISE, fate_of
-from dtbench.tree.tree import Skeleton
+from dtbench.runtime.jit import inline, kernel
 
 NO_CHILD = -1
 ENTERING, _LEAVING = 0, 1

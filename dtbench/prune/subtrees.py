@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from dtbench.jit import kernel
-from dtbench.tree.model import likeliest, merits
-from dtbench.tree.node_table import map_rows
-from dtbench.tree.tree import SQUARED_ERROR, Tree
+from dtbench.model.model import likeliest, merits
+from dtbench.model.node_table import map_rows
+from dtbench.model.tree import SQUARED_ERROR, Tree
+from dtbench.runtime.jit import kernel
 
 _TIE = 1e-12
 

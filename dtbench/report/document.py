@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from dtbench.files import csv_text, printable
 from dtbench.report.folder import save_run
 from dtbench.report.grid import Grid, wrapped
+from dtbench.runtime.files import csv_text, printable
 
 
 class Document:

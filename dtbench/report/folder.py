@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from dtbench.errors import InputError
-from dtbench.files import write_file
+from dtbench.runtime.errors import InputError
+from dtbench.runtime.files import write_file
 
 RECORD = "run.json"
 DOCUMENTS = ("report.html", "tables.md", "tables.tex", RECORD)

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from dtbench.files import printable
+from dtbench.runtime.files import printable
 
 WORSE = "↓"
 

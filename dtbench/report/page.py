@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from dtbench.files import printable
+from dtbench.runtime.files import printable
 
 
 def render(template: str, **values: Any) -> str:

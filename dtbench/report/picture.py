@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from dtbench.export.rules import rules_of
-from dtbench.export.words import amount, counted
+from dtbench.model.export.rules import rules_of
+from dtbench.model.export.words import amount, counted
+from dtbench.model.tree import Tree
 from dtbench.report.grid import Grid
 from dtbench.report.measures import ABSENT
-from dtbench.tree.tree import Tree
 
 _MOST_LEAVES_DRAWN = 24
 _MOST_SHRINKING = 0.7

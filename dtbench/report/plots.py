@@ -17,8 +17,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
-from dtbench.files import printable
 from dtbench.report.measures import Metric, duration, figure
+from dtbench.runtime.files import printable
 
 Looks = dict[str, dict[str, Any]]
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from dtbench.errors import InputError
 from dtbench.report.conclusions import paragraphs
 from dtbench.report.document import Document
 from dtbench.report.grid import Grid
 from dtbench.report.standing import Row, Standing, overview_grid
+from dtbench.runtime.errors import InputError
 
 
 @dataclass(eq=False, repr=False)

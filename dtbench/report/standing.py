@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from dtbench.export.words import counted
+from dtbench.model.export.words import counted
 from dtbench.report.grid import WORSE, Grid
 from dtbench.report.measures import ABSENT, LEVEL, METRICS, Metric, duration, figure, listed, metrics_of, p_value
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtbench.export.words import counted
+from dtbench.model.export.words import counted
 from dtbench.report.conclusions import data_caveats, nothing_beats_guessing
 from dtbench.report.document import Document
 from dtbench.report.grid import Grid

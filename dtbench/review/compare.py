@@ -8,12 +8,12 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from dtbench.errors import InputError
 from dtbench.review.cases import Case
 from dtbench.review.findings import Finding, Review
 from dtbench.review.project import Project, open_project
 from dtbench.review.side import Side
 from dtbench.review.verdicts import ERROR_UNITS, Pair, Verdict, judge, rule_for
+from dtbench.runtime.errors import InputError
 
 Say = Callable[[str], None]  # hears of each stage
 Track = Callable[[Sequence[Case]], Iterable[Case]]  # wraps the cases of one round, as a progress bar does

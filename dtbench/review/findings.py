@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 from statistics import median
 
-from dtbench.files import printable
 from dtbench.report.measures import ABSENT, duration, figure, memory
 from dtbench.review.cases import Case
 from dtbench.review.verdicts import FINGERPRINT, Pair, Rule, Verdict, rule_for
+from dtbench.runtime.files import printable
 
 CLEAN, REGRESSION, COULD_NOT_TELL = 0, 1, 2
 COLUMNS = ("verdict", "benchmark", "base", "head", "change", "evidence")

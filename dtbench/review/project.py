@@ -19,9 +19,9 @@ from asv.results import Results
 from asv.util import ProcessError, UserError
 from filelock import FileLock, Timeout
 
-from dtbench.errors import InputError
 from dtbench.review.cases import Case, cases_of
 from dtbench.review.store import Store
+from dtbench.runtime.errors import InputError
 
 _LOCATE = "import importlib.util, sys; print(importlib.util.find_spec(sys.argv[1]).submodule_search_locations[0])"
 

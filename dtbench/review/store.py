@@ -10,9 +10,9 @@ from asv.results import Results, get_filename
 from asv.runner import BenchmarkResult
 from asv.util import UserError
 
-from dtbench.errors import InputError
-from dtbench.files import write_file
 from dtbench.review.cases import Case
+from dtbench.runtime.errors import InputError
+from dtbench.runtime.files import write_file
 
 
 class Store:

@@ -80,7 +80,7 @@ def test_bad_input_gets_one_line_and_status_2(arguments, cause, tmp_path, monkey
 
 
 def test_the_status_says_that_a_part_failed():
-    result = dtbench("run", "iris", "--learners", "c45,tests.evaluate.estimators.Broken")
+    result = dtbench("run", "iris", "--learners", "c45,tests.experiments.estimators.Broken")
     assert (result.exit_code, "On iris, the accuracy of c45" in result.stdout) == (1, True)
     result = dtbench("run", "iris", "absent.csv")
     assert (result.exit_code, "On iris" in result.stdout) == (2, True)
@@ -96,7 +96,7 @@ def test_scale_and_tune(tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_does_not_wait_for_fits_that_cannot_stop(tmp_path):
     (log := tmp_path / "log").touch()
-    learner = f"tests.evaluate.estimators.Endless:log={log}"
+    learner = f"tests.experiments.estimators.Endless:log={log}"
     code = "import signal; signal.signal(2, signal.default_int_handler); from dtbench.cli.main import main; main()"
     command = [sys.executable, "-c", code, "run", "noisy:rows=2000", "--jobs", "2", "--learners", learner]
     with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True) as process:

@@ -95,7 +95,7 @@ def test_a_run_that_fails_takes_nothing_away(earlier, arguments, status):
 
 
 def test_a_run_that_loses_nothing_is_saved_with_its_failure(earlier):
-    learners = "c45,cart,tests.evaluate.estimators.Fatal:how=exit"
+    learners = "c45,cart,tests.experiments.estimators.Fatal:how=exit"
     result = dtbench("run", "iris", "vote", "--learners", learners, "--folds", 2, "--out", earlier)
     assert (result.exit_code, "Fatal:how=exit failed on iris: its process ended" in result.stderr) == (1, True)
     assert len(json.loads((earlier / "run.json").read_text("utf-8"))["failures"]) == 2

@@ -11,7 +11,7 @@ import pytest
 import dtbench
 from tests.cli.test_models import run
 
-pytestmark = pytest.mark.filterwarnings("ignore::dtbench.errors.Notice")
+pytestmark = pytest.mark.filterwarnings("ignore::dtbench.runtime.errors.Notice")
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,7 @@ import dtbench
 from dtbench import CARTClassifier, InputError, Notice, cross_validate
 from dtbench.cli.main import main
 from dtbench.data.generators import noisy
-from dtbench.evaluate import compare as comparing
+from dtbench.experiments import compare as comparing
 from tests.samples import awkward
 
 SAME = ["fingerprint", "accuracy", "auc", "n_train"]

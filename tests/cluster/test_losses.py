@@ -18,7 +18,7 @@ from dtbench.cluster.runner import WorkerLost
 from dtbench.cluster.shard import Shard
 from dtbench.data.generators import noisy
 from dtbench.data.table import encode
-from dtbench.evaluate.execution import Progress
+from dtbench.experiments.execution import Progress
 
 
 @pytest.mark.parametrize(

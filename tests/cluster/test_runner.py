@@ -11,7 +11,7 @@ import pytest
 from dtbench.cluster.connect import join_cluster, local_cluster
 from dtbench.cluster.messages import in_parts, join_parts
 from dtbench.cluster.runner import ClusterRunner
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 
 @pytest.mark.parametrize("size", [100, 2_000_001], ids=["whole", "in parts"])
@@ -61,7 +61,7 @@ def test_a_local_cluster_listens_on_loopback_only(client):
 
 def test_a_worker_with_other_code_is_refused_by_name(client):
     def pretend(version):
-        from dtbench import environment
+        from dtbench.runtime import environment
 
         environment.__version__, former = version, environment.__version__
         return former

@@ -42,7 +42,7 @@ def test_a_bundled_set_equals_the_reference_copy(name):
 
 
 @truth.needs_truth
-@pytest.mark.filterwarnings("ignore::dtbench.errors.Notice")
+@pytest.mark.filterwarnings("ignore::dtbench.runtime.errors.Notice")
 @pytest.mark.parametrize("name", truth.SETS)
 def test_a_reference_file_needs_no_options(name):
     about = truth.SETS[name]
@@ -189,7 +189,7 @@ def test_fit_names_the_identifiers_that_it_is_given():
         CARTClassifier(max_depth=1).fit(X, rows % 2)
 
 
-@pytest.mark.filterwarnings("ignore::dtbench.errors.Notice")
+@pytest.mark.filterwarnings("ignore::dtbench.runtime.errors.Notice")
 def test_identifiers_are_as_written_even_if_dropped(table):
     keys = [f"{row:03}" for row in range(10)]
     path = table(id=keys, leak=np.arange(10) / 3, x=0.5, y=["a", "b"] * 5)

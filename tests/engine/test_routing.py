@@ -5,7 +5,7 @@ import pytest
 
 from dtbench.data.cells import cells_of
 from dtbench.engine.splits import Splits, route
-from dtbench.tree.tree import SHARE, blank_tests
+from dtbench.model.tree import SHARE, blank_tests
 
 
 @pytest.mark.parametrize("n_rows", [3, 2000])

@@ -5,10 +5,10 @@ import pandas as pd
 
 from dtbench.data.levels import UNSEEN
 from dtbench.data.schema import Column, Kind, Schema
-from dtbench.tree import tree as trees
-from dtbench.tree.model import Model, Voting
-from dtbench.tree.ruleset import RuleSet
-from dtbench.tree.tree import SHARE, STAY, Tree, offsets
+from dtbench.model import tree as trees
+from dtbench.model.model import Model, Voting
+from dtbench.model.ruleset import RuleSet
+from dtbench.model.tree import SHARE, STAY, Tree, offsets
 
 DAY = 86_400e6
 BIG = tuple(2**53 + step for step in (0, 1, 2, 3, 5, 8, 9))

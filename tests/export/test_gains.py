@@ -6,10 +6,10 @@ import pytest
 import dtbench
 from dtbench.data.schema import Column, Kind
 from dtbench.data.table import encode
-from dtbench.errors import InputError
-from dtbench.export import gains
-from dtbench.tree.model import Model
-from dtbench.tree.tree import SHARE, STAY
+from dtbench.model.export import gains
+from dtbench.model.model import Model
+from dtbench.model.tree import SHARE, STAY
+from dtbench.runtime.errors import InputError
 from tests.export.random_models import make_tree, random_model, stump
 
 

@@ -8,10 +8,10 @@ import pytest
 
 import dtbench
 from dtbench.data.schema import Column, Kind, Schema
-from dtbench.export.text import to_text
-from dtbench.tree.model import Model
-from dtbench.tree.node_table import SparseRows
-from dtbench.tree.tree import STAY
+from dtbench.model.export.text import to_text
+from dtbench.model.model import Model
+from dtbench.model.node_table import SparseRows
+from dtbench.model.tree import STAY
 from tests.export.random_models import make_tree
 
 

@@ -12,14 +12,14 @@ from dtbench import load_model
 from dtbench.data.load import read_for
 from dtbench.data.schema import Column, Kind, Schema
 from dtbench.data.spelling import Reading, Spelling
-from dtbench.errors import InputError
-from dtbench.export.dot import to_dot
-from dtbench.export.explain import explain
-from dtbench.export.modelfile import checksum, read_model, write_model
-from dtbench.export.sql.query import to_sql
-from dtbench.export.svg import to_svg
-from dtbench.export.text import to_rules, to_text
-from dtbench.tree.tree import SHARE
+from dtbench.model.export.dot import to_dot
+from dtbench.model.export.explain import explain
+from dtbench.model.export.modelfile import checksum, read_model, write_model
+from dtbench.model.export.sql.query import to_sql
+from dtbench.model.export.svg import to_svg
+from dtbench.model.export.text import to_rules, to_text
+from dtbench.model.tree import SHARE
+from dtbench.runtime.errors import InputError
 from tests.export.random_models import KINDS, chain, random_model, random_rows, stump
 
 FIXTURES = Path(__file__).parent / "fixtures"

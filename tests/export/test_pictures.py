@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from dtbench.data.schema import Column
-from dtbench.export.dot import to_dot
-from dtbench.export.svg import to_svg
-from dtbench.tree.tree import STAY
+from dtbench.model.export.dot import to_dot
+from dtbench.model.export.svg import to_svg
+from dtbench.model.tree import STAY
 from tests.export.random_models import KINDS, chain, random_model, stump
 
 NAMES = ["R&D<5", 'a"b', "年龄", "l'eau", "&amp; \\N \\", "<script>alert(1)</script>", "]]>"]

@@ -8,12 +8,12 @@ import pytest
 
 from dtbench.data.schema import Column, Kind, Schema
 from dtbench.data.table import conform
-from dtbench.errors import InputError
-from dtbench.export.sql.dialects import DIALECTS
-from dtbench.export.sql.query import to_sql
-from dtbench.tree.model import Model, Voting
-from dtbench.tree.ruleset import RuleSet
-from dtbench.tree.tree import SHARE, STAY
+from dtbench.model.export.sql.dialects import DIALECTS
+from dtbench.model.export.sql.query import to_sql
+from dtbench.model.model import Model, Voting
+from dtbench.model.ruleset import RuleSet
+from dtbench.model.tree import SHARE, STAY
+from dtbench.runtime.errors import InputError
 from tests.export.databases import assert_same_predictions, run_duckdb, run_sqlite
 from tests.export.random_models import KINDS, chain, make_tests, make_tree, random_model, random_rows, stump
 

@@ -10,9 +10,9 @@ import dtbench
 from dtbench.data.schema import Column, Kind, Schema
 from dtbench.data.spelling import Reading, Spelling
 from dtbench.data.table import conform
-from dtbench.export.sql.query import to_sql
-from dtbench.tree.model import Model
-from dtbench.tree.tree import STAY
+from dtbench.model.export.sql.query import to_sql
+from dtbench.model.model import Model
+from dtbench.model.tree import STAY
 from tests.export.random_models import make_tree, stump
 
 SINGLE = {"duckdb": "FLOAT", "postgresql": "real"}

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from dtbench.data.schema import Column, Kind, Schema
-from dtbench.errors import InputError
-from dtbench.export.conditions import Levels, Ranges, branch_conditions, narrowed
-from dtbench.export.explain import explain
-from dtbench.export.text import to_rules, to_text
-from dtbench.export.words import conjunct_words, printable, rounded
-from dtbench.tree.model import Model
-from dtbench.tree.ruleset import RuleSet
-from dtbench.tree.tree import SHARE, STAY
+from dtbench.model.export.conditions import Levels, Ranges, branch_conditions, narrowed
+from dtbench.model.export.explain import explain
+from dtbench.model.export.text import to_rules, to_text
+from dtbench.model.export.words import conjunct_words, printable, rounded
+from dtbench.model.model import Model
+from dtbench.model.ruleset import RuleSet
+from dtbench.model.tree import SHARE, STAY
+from dtbench.runtime.errors import InputError
 from tests.export.random_models import KINDS, chain, make_tests, make_tree, random_model, random_rows, stump
 
 SCHEMA = Schema((Column("age"), Column("job", Kind.CATEGORY, ("clerk", "cook", "vet", "a, b", "missing"))), True)

@@ -23,9 +23,9 @@ import dtbench
 from dtbench.data.load import load_dataset, read_for
 from dtbench.data.spelling import Reading, Spelling
 from dtbench.data.table import conform, encode
-from dtbench.errors import InputError, Notice
-from dtbench.export.modelfile import checksum, write_model
 from dtbench.learners.saving import describe
+from dtbench.model.export.modelfile import checksum, write_model
+from dtbench.runtime.errors import InputError, Notice
 from tests.export.random_models import KINDS, SCHEMA, random_model, random_rows
 from tests.fuzz.files import FORMATS
 

@@ -6,7 +6,7 @@ import pytest
 from dtbench import CARTClassifier, InputError, load_model
 from dtbench.data.load import read_for
 from dtbench.data.spelling import Reading
-from dtbench.export.modelfile import checksum
+from dtbench.model.export.modelfile import checksum
 from tests.fuzz.parsers import check
 
 

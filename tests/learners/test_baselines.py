@@ -8,7 +8,7 @@ import pytest
 
 import dtbench
 from dtbench import InputError, Notice
-from dtbench.evaluate.memory import traced_peak
+from dtbench.experiments.memory import traced_peak
 from dtbench.learners import preparation
 from dtbench.learners.adapters import adapter_for
 from dtbench.learners.catalogue import BASELINES

@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from dtbench import C50Classifier, InputError, load
 from dtbench.data.generators import noisy
-from dtbench.export.validate import check_model
+from dtbench.model.export.validate import check_model
 from tests.learners.test_exports import assert_travels, spoiled
 from tests.samples import awkward
 

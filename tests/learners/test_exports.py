@@ -12,10 +12,10 @@ from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 
 import dtbench
-from dtbench.export.modelfile import checksum
 from dtbench.learners.catalogue import LEARNERS
 from dtbench.learners.exports import Exports
 from dtbench.learners.registry import make_learner
+from dtbench.model.export.modelfile import checksum
 from tests import truth
 from tests.export.databases import assert_same_predictions, run_duckdb, run_sqlite
 

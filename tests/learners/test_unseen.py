@@ -20,10 +20,10 @@ from dtbench import (
     InputError,
 )
 from dtbench.data.levels import UNSEEN, match_levels
-from dtbench.errors import Notice
+from dtbench.runtime.errors import Notice
 from tests.export.databases import run_sqlite
 
-pytestmark = pytest.mark.filterwarnings("ignore::dtbench.errors.Notice")
+pytestmark = pytest.mark.filterwarnings("ignore::dtbench.runtime.errors.Notice")
 each_binned = pytest.mark.parametrize("learner", [ID3Classifier, CHAIDClassifier, CLSClassifier])
 
 PLANS = pd.DataFrame({"plan": ["p"] * 45 + ["q"] * 45 + [None] * 10})

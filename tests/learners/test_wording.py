@@ -7,7 +7,7 @@ import pytest
 
 import dtbench
 from dtbench import AdaBoostClassifier, C45Classifier, C50Classifier, CARTClassifier, CARTRegressor
-from dtbench.export.modelfile import checksum
+from dtbench.model.export.modelfile import checksum
 
 X = np.arange(40.0)[:, None]
 Y = ["a"] * 30 + ["b"] * 10

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from dtbench.tree.predict import Walker
+from dtbench.model.predict import Walker
 
 
 def prunings(tree, node=0):

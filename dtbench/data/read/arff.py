@@ -16,7 +16,7 @@ from dtbench.data.read.layout import distinct_names
 from dtbench.data.read.stream import check_table_size, text_lines
 from dtbench.data.schema import Column, Kind
 from dtbench.data.spelling import Spelling
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[{},]|[^\s{},%'"][^\s{},%]*|\S""")
 _NEEDS_TOKENS = re.compile(r"""['"{%\s]""")

@@ -18,7 +18,7 @@ from dtbench.data.read.names import Declarations, split_items, uncommented, with
 from dtbench.data.read.numbers import NO_NUMBER, PLAIN_NUMBER
 from dtbench.data.read.stream import text_lines
 from dtbench.data.schema import Column, Kind
-from dtbench.errors import InputError, notify
+from dtbench.runtime.errors import InputError, notify
 
 _NOT_APPLICABLE = "N/A"
 _WEIGHT = "case weight"

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from dtbench.data.schema import Column
 from dtbench.data.spelling import Reading, Spelling
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from dtbench.data.read.contents import quoted
-from dtbench.errors import InputError, notify
+from dtbench.runtime.errors import InputError, notify
 
 _ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d.*)?"
 _DAYS = (

@@ -18,7 +18,7 @@ from dtbench.data.read.numbers import NO_NUMBER, PLAIN_NUMBER, reads_both_ways
 from dtbench.data.read.quoting import has_bare_na, without_bare_na
 from dtbench.data.read.stream import text_lines
 from dtbench.data.read.units import names_a_unit
-from dtbench.errors import InputError, notify
+from dtbench.runtime.errors import InputError, notify
 
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum(?:me)?|gesamt|合计|总计", re.IGNORECASE)
 _DELIMITER_NAMES = {";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}

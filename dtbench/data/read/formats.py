@@ -13,7 +13,7 @@ from dtbench.data.read.names import parse_names
 from dtbench.data.read.orange import read_orange
 from dtbench.data.read.stream import PACKED_SUFFIXES, read_bytes, to_utf8
 from dtbench.data.schema import Column, Kind
-from dtbench.errors import InputError, notify
+from dtbench.runtime.errors import InputError, notify
 
 _ROW_SUFFIXES = (".data", ".test", ".cases")
 

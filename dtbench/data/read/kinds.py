@@ -16,7 +16,7 @@ from dtbench.data.read.text import TextColumn
 from dtbench.data.read.units import check_unit
 from dtbench.data.schema import Column, Kind
 from dtbench.data.spelling import Spelling
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 
 def typed_frame(contents: Contents, options: Options, wanted: Mapping[str, Column]) -> pd.DataFrame:

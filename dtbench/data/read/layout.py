@@ -11,7 +11,7 @@ from dtbench.data.limits import MAX_COLUMNS
 from dtbench.data.read.contents import Options, fold, placeholder, quoted, tidy
 from dtbench.data.read.numbers import NO_NUMBER
 from dtbench.data.read.stream import text_lines
-from dtbench.errors import InputError, notify
+from dtbench.runtime.errors import InputError, notify
 
 _SAMPLE_ROWS, _SAMPLE_CELLS, _MOST_TITLE_ROWS = 500, 50_000, 30
 _NUMBER = re.compile(r"\W*\d[\W\d]*(?:[eE][-+]?\d+)?|[-+]?(?i:inf)")  # digits and no letters: amounts and dates too

@@ -9,7 +9,7 @@ from dtbench.data.limits import MAX_COLUMNS
 from dtbench.data.read.contents import Contents, Options, quoted
 from dtbench.data.read.numbers import PLAIN_NUMBER
 from dtbench.data.read.stream import check_table_size, text_lines
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 SUFFIXES = (".libsvm", ".svm", ".svmlight")
 

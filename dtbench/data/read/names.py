@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from dtbench.data.read.contents import find_name, quoted, tidy
 from dtbench.data.read.stream import text_lines
-from dtbench.errors import InputError, notify
+from dtbench.runtime.errors import InputError, notify
 
 # A full stop before blanks ends an entry where the name of another follows, so "St. Louis, Paris" stays whole.
 _BETWEEN_ENTRIES = r"(?<=\.)\s++(?=(?:(?!\.\s)[^,:])++:)"

@@ -17,8 +17,8 @@ from sklearn.datasets import get_data_home
 from dtbench.data.read.arff import read_arff
 from dtbench.data.read.contents import Contents, Options, quoted
 from dtbench.data.read.stream import to_utf8, unpacked
-from dtbench.errors import InputError, notify
-from dtbench.files import write_file
+from dtbench.runtime.errors import InputError, notify
+from dtbench.runtime.files import write_file
 
 API = "https://www.openml.org/api/v1/json"
 

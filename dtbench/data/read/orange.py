@@ -12,7 +12,7 @@ from dtbench.data.read.contents import Contents, Options, quoted, tidy
 from dtbench.data.read.delimited import parse_rows
 from dtbench.data.read.layout import Row, distinct_names, split_rows
 from dtbench.data.schema import Column, Kind
-from dtbench.errors import InputError
+from dtbench.runtime.errors import InputError
 
 # Each of Orange's words, with the letter that is short for it.
 _TYPES = {"continuous": "c", "numeric": "c", "n": "c", "discrete": "d", "categorical": "d"}

@@ -15,7 +15,7 @@ import pyarrow.parquet
 from dtbench.data.read.contents import Contents, Options, listed, quoted, tidy
 from dtbench.data.read.layout import distinct_names
 from dtbench.data.read.numbers import numbers_series
-from dtbench.errors import InputError, notify
+from dtbench.runtime.errors import InputError, notify
 
 # Spark's and Hive's INT96 times would be read as nanoseconds, which wrap around outside the years 1677 to 2262.
 _FORMAT = pyarrow.dataset.ParquetFileFormat(coerce_int96_timestamp_unit="us")

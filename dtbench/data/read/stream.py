@@ -14,7 +14,7 @@ from typing import Any
 import psutil
 import pyarrow as pa
 
-from dtbench.errors import InputError, notify
+from dtbench.runtime.errors import InputError, notify
 
 _UNPACKERS: dict[bytes, Any] = {
     b"\x1f\x8b": gzip.open,

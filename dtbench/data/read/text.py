@@ -18,7 +18,7 @@ from dtbench.data.read.markers import marker_texts, without_markers
 from dtbench.data.read.units import is_currency, split_units, unit_key, units_of
 from dtbench.data.schema import Column, Kind
 from dtbench.data.spelling import PERCENT, Spelling
-from dtbench.errors import InputError, notify
+from dtbench.runtime.errors import InputError, notify
 
 _NO_NUMBER = pa.array(sorted(numbers.NO_NUMBER))
 _DATE_START = r"^\d+[-/.]\d+[-/.]\d"

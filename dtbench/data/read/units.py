@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from dtbench.data.read.contents import quoted
 from dtbench.data.read.numbers import CURRENCY
 from dtbench.data.spelling import PERCENT, Spelling
-from dtbench.errors import InputError, notify
+from dtbench.runtime.errors import InputError, notify
 
 _CURRENCY_CODES = ("USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", "BRL", "SEK", "NOK", "DKK", "PLN")
 # A word is taken for a unit if a blank sets it off, or if it is one of these. So 4WD, 2nd and 12B stay categories.

@@ -8,7 +8,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from dtbench.data.read.contents import Contents, Options, find_name, listed, quoted
 from dtbench.data.read.delimited import as_csv, read_delimited
 from dtbench.data.read.orange import read_orange
-from dtbench.errors import InputError, notify
+from dtbench.runtime.errors import InputError, notify
 
 
 def read_workbook(data: bytes, options: Options) -> Contents:

@@ -12,7 +12,7 @@ import numpy as np
 
 from dtbench.engine.search.sorting import case_in, rank_in
 from dtbench.engine.tally import SUMS, WEIGHT, clear
-from dtbench.jit import inline, method
+from dtbench.runtime.jit import inline, method
 
 NO_SPLIT = -1.0  # the gain of a column that has no allowed split
 NO_CUT = -1

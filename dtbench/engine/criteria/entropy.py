@@ -8,7 +8,7 @@ import numpy as np
 from dtbench.engine.criteria.base import NO_CUT, NO_SPLIT, Criterion, Cut, SortedColumn, is_cut
 from dtbench.engine.search.sorting import case_in
 from dtbench.engine.tally import SUMS, USUAL_WIDTH, WEIGHT, clear
-from dtbench.jit import inline, kernel
+from dtbench.runtime.jit import inline, kernel
 
 NO_LOGS = np.empty(0)
 

@@ -8,7 +8,7 @@ from dtbench.engine.criteria.base import NO_CUT, NO_SPLIT, Criterion, Cut, Sorte
 from dtbench.engine.criteria.squared_error import scan_one_sum, squares_between
 from dtbench.engine.search.sorting import case_in
 from dtbench.engine.tally import SUMS, USUAL_WIDTH, WEIGHT, clear
-from dtbench.jit import inline
+from dtbench.runtime.jit import inline
 
 
 class Gini(Criterion):

@@ -7,7 +7,7 @@ import numpy as np
 from dtbench.engine.criteria.base import NO_CUT, NO_SPLIT, Criterion, Cut, SortedColumn, is_cut
 from dtbench.engine.search.sorting import case_in
 from dtbench.engine.tally import SQUARED, SUMS, WEIGHT
-from dtbench.jit import inline
+from dtbench.runtime.jit import inline
 
 _ROUNDING = 1e-12
 

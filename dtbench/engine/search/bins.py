@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dtbench.data.cells import Cells, cell_at, cells_of
-from dtbench.intrinsics import BYTES_AT_ONCE, LOOK_AHEAD, prefetch
-from dtbench.jit import inline, kernel
-from dtbench.parallel.runner import checkpoint
+from dtbench.runtime.intrinsics import BYTES_AT_ONCE, LOOK_AHEAD, prefetch
+from dtbench.runtime.jit import inline, kernel
+from dtbench.runtime.runner import checkpoint
 
 MAX_BINS = 255  # one more code stands for missing
 BLOCK_COLUMNS = BYTES_AT_ONCE  # at most; with more, a block's count tables would outgrow the cache too

@@ -15,7 +15,7 @@ from dtbench.engine.search.sorting import SortSpace, case_in, sort_space, sort_v
 from dtbench.engine.search.tables import CountTable, CountTables, table_of, tally_of
 from dtbench.engine.specs import SplitSpec, allows, tie_margin
 from dtbench.engine.tally import SUMS, USUAL_WIDTH, WEIGHT, WEIGHT_SLACK, add, clear
-from dtbench.jit import inline, kernel
+from dtbench.runtime.jit import inline, kernel
 
 MAX_LEVELS_TRIED_IN_FULL = 12
 

@@ -7,9 +7,9 @@ import numpy as np
 from dtbench.data.cells import Cells, cell_in_turn
 from dtbench.engine.frontier import NO_SUCCESSOR, Frontier, Moves, cases_of
 from dtbench.engine.search.sorting import RANK_BITS, SortSpace, case_in, sort_space, sort_values
-from dtbench.intrinsics import choose
-from dtbench.jit import inline, kernel, view
-from dtbench.tree.tree import SHARE
+from dtbench.model.tree import SHARE
+from dtbench.runtime.intrinsics import choose
+from dtbench.runtime.jit import inline, kernel, view
 
 CLOSED = -1  # in place of where a child's lists start
 

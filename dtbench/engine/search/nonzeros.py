@@ -15,9 +15,9 @@ from dtbench.engine.search.lists import Lists
 from dtbench.engine.search.scan import ScanSpace, scan_node
 from dtbench.engine.search.sorting import SortSpace, case_in, rank_in, sort_space, sort_values
 from dtbench.engine.specs import SplitSpec
-from dtbench.intrinsics import window
-from dtbench.jit import inline, kernel
-from dtbench.tree.tree import MEAN
+from dtbench.model.tree import MEAN
+from dtbench.runtime.intrinsics import window
+from dtbench.runtime.jit import inline, kernel
 
 _CHUNK = 128  # rows read together, which suits a matrix in either order
 _CELL = np.dtype([("case", np.uint32), ("column", np.uint32), ("value", np.float64)])

@@ -23,9 +23,9 @@ from dtbench.engine.search.sorting import SortSpace, case_in, sort_space, sort_v
 from dtbench.engine.search.tables import CountTable, CountTables, of_usual_width, table_of, tally_of
 from dtbench.engine.specs import SplitSpec, allows, least_side, tie_margin
 from dtbench.engine.tally import ROWS, SUMS, USUAL_WIDTH, WEIGHT, add, clear, number_classes
-from dtbench.intrinsics import outside_ranges, window
-from dtbench.jit import inline, kernel
-from dtbench.tree.tree import MEAN
+from dtbench.model.tree import MEAN
+from dtbench.runtime.intrinsics import outside_ranges, window
+from dtbench.runtime.jit import inline, kernel
 
 _STRETCHES = 4  # of unmarked codes, kept for each column: the heaviest
 _MARGINS_KEPT = 4  # bins that only tie with the best are refined too, or the tie would go to the wrong cut

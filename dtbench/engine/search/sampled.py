@@ -17,8 +17,8 @@ from dtbench.engine.search.searches import ColumnSearch
 from dtbench.engine.search.sorting import SortSpace, sort_space
 from dtbench.engine.search.tables import tally
 from dtbench.engine.specs import SplitSpec
-from dtbench.intrinsics import window
-from dtbench.jit import kernel
+from dtbench.runtime.intrinsics import window
+from dtbench.runtime.jit import kernel
 
 
 def draw_columns(paths: np.ndarray, n_columns: int, n_drawn: int, seed: int) -> np.ndarray:

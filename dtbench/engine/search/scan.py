@@ -14,9 +14,9 @@ from dtbench.engine.search.lists import Lists, lists_between
 from dtbench.engine.search.sorting import case_in, count_known, rank_in
 from dtbench.engine.specs import BranchMinima, Needs, SplitSpec, least_side, tie_margin
 from dtbench.engine.tally import SQUARED, SUMS, USUAL_WIDTH, WEIGHT, clear, number_classes
-from dtbench.intrinsics import window
-from dtbench.jit import inline, kernel
-from dtbench.tree.tree import MEAN
+from dtbench.model.tree import MEAN
+from dtbench.runtime.intrinsics import window
+from dtbench.runtime.jit import inline, kernel
 
 _WHOLE, _KNOWN = 0, 1  # the rows of ScanSpace.tallies
 

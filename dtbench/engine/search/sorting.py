@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
-from dtbench.intrinsics import choose
-from dtbench.jit import inline, subroutine
+from dtbench.runtime.intrinsics import choose
+from dtbench.runtime.jit import inline, subroutine
 
 # An entry of a sorted list is an int64: a rank that only equal values share, then 32 bits of case index.
 MISSING_RANK = 2**31 - 1

@@ -15,7 +15,7 @@ from dtbench.engine.search.lists import Lists, list_of
 from dtbench.engine.search.sorting import case_in, count_known, rank_in
 from dtbench.engine.search.tables import CountTables, table_of, tally_of
 from dtbench.engine.tally import SUMS, WEIGHT_SLACK
-from dtbench.jit import inline, kernel
+from dtbench.runtime.jit import inline, kernel
 
 UNROUTED = 2
 _LEAST_SIDE = 2 - WEIGHT_SLACK

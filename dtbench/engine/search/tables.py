@@ -9,9 +9,9 @@ from dtbench.engine.cases import Cases
 from dtbench.engine.frontier import NO_MOVES, NO_SUCCESSOR, Frontier, Moves, cases_of
 from dtbench.engine.search.bins import Block, prefetch_codes
 from dtbench.engine.tally import ROWS, SUMS, USUAL_WIDTH, WEIGHT, add, clear, number_classes
-from dtbench.intrinsics import window
-from dtbench.jit import inline, kernel, subroutine, view
-from dtbench.tree.tree import MEAN
+from dtbench.model.tree import MEAN
+from dtbench.runtime.intrinsics import window
+from dtbench.runtime.jit import inline, kernel, subroutine, view
 
 _NO_PARENT = -1
 _REGRESSION_WEIGHT = 2  # where the scratch counts keep a code's weight, after its two sums

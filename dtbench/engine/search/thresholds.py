@@ -11,8 +11,8 @@ from dtbench.engine.search.bins import Block
 from dtbench.engine.search.tables import CountTable, CountTables, of_usual_width, table_of, tally_of
 from dtbench.engine.specs import SplitSpec, allows, least_side, tie_margin
 from dtbench.engine.tally import SUMS, USUAL_WIDTH, WEIGHT, add, clear
-from dtbench.intrinsics import window
-from dtbench.jit import inline, kernel
+from dtbench.runtime.intrinsics import window
+from dtbench.runtime.jit import inline, kernel
 
 
 def cut_between_bins(block: Block, tables: CountTables, frontier: Frontier, spec: SplitSpec) -> Proposals:

@@ -9,14 +9,14 @@ import numpy as np
 from sklearn.base import clone
 
 from dtbench.engine.cases import Cases
-from dtbench.errors import InputError
 from dtbench.learners.adaboost.samme import samme
 from dtbench.learners.base import TreeClassifier
 from dtbench.learners.cart.estimators import CARTClassifier
 from dtbench.learners.parameters import NONE, Allowed, Parameter, positive, whole
 from dtbench.learners.training import Training
-from dtbench.tree.model import Model, Voting
-from dtbench.tree.tree import Tree
+from dtbench.model.model import Model, Voting
+from dtbench.model.tree import Tree
+from dtbench.runtime.errors import InputError
 
 _TREE = Allowed(
     "one of dtbench's tree classifiers",

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dtbench.engine.cases import Cases, part_of, weight_quantum
-from dtbench.errors import notify
-from dtbench.intrinsics import add_exactly
-from dtbench.jit import kernel
-from dtbench.parallel.runner import checkpoint
-from dtbench.tree.tree import Tree
+from dtbench.model.tree import Tree
+from dtbench.runtime.errors import notify
+from dtbench.runtime.intrinsics import add_exactly
+from dtbench.runtime.jit import kernel
+from dtbench.runtime.runner import checkpoint
 
 _TIE = 1e-12
 

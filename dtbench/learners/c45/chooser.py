@@ -10,7 +10,7 @@ from dtbench.engine.criteria.entropy import NO_LOGS, split_information
 from dtbench.engine.frontier import Frontier
 from dtbench.engine.proposals import NO_COLUMN, Proposals
 from dtbench.engine.specs import Needs, SplitSpec
-from dtbench.jit import kernel
+from dtbench.runtime.jit import kernel
 
 _AVERAGE_SLACK = 1e-3  # bits per unit of weight by which a gain may miss the average
 

@@ -9,7 +9,6 @@ from dtbench.engine.criteria.entropy import Entropy
 from dtbench.engine.recipe import Missing, Recipe
 from dtbench.engine.search.groupings import OnePerLevel
 from dtbench.engine.specs import BranchMinima
-from dtbench.errors import InputError
 from dtbench.learners.base import TreeClassifier
 from dtbench.learners.c45.chooser import BestGainRatio
 from dtbench.learners.costs import FEATURE_COSTS, feature_costs
@@ -17,12 +16,13 @@ from dtbench.learners.parameters import FLAG, Parameter
 from dtbench.learners.pruning import JUDGED_ON_OTHER_ROWS, Pruned, Unpruned
 from dtbench.learners.snapping import snap_thresholds
 from dtbench.learners.training import Training
+from dtbench.model.model import Model
+from dtbench.model.tree import Tree
 from dtbench.prune.confidence import weka_confidence
 from dtbench.prune.pessimistic import collapse
 from dtbench.prune.raising import prune_and_raise
 from dtbench.prune.raising_pass import Raising
-from dtbench.tree.model import Model
-from dtbench.tree.tree import Tree
+from dtbench.runtime.errors import InputError
 
 _MANY_LEVELS = 0.3  # of the rows: such a column's gain is left out of the average
 _SIDE_SHARE = 0.1  # of the known weight per class

@@ -7,11 +7,11 @@ import numpy as np
 
 from dtbench.engine.cases import Cases, exact_weights
 from dtbench.learners.c50.trees import TreeMaker, size_of
+from dtbench.model.model import likeliest
+from dtbench.model.predict import Walker
+from dtbench.model.ruleset import RuleSet
+from dtbench.model.tree import Tree
 from dtbench.prune.subtrees import node_labels
-from dtbench.tree.model import likeliest
-from dtbench.tree.predict import Walker
-from dtbench.tree.ruleset import RuleSet
-from dtbench.tree.tree import Tree
 
 Member = Tree | RuleSet
 

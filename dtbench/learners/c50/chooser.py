@@ -11,8 +11,8 @@ from dtbench.engine.criteria.entropy import NO_LOGS, split_information
 from dtbench.engine.frontier import Frontier
 from dtbench.engine.proposals import NO_COLUMN, Proposals
 from dtbench.engine.specs import Needs, SplitSpec
-from dtbench.jit import inline, kernel
 from dtbench.learners.c50.subsets import FEWEST_LEVELS
+from dtbench.runtime.jit import inline, kernel
 
 _LEAST_GAIN = 1e-4  # bits per unit of weight
 _NEARLY = 0.999

@@ -17,11 +17,11 @@ from dtbench.learners.c50.winnowing import winnow
 from dtbench.learners.costs import COSTS, cost_matrix
 from dtbench.learners.parameters import FLAG, Parameter, positive, whole
 from dtbench.learners.training import Training
+from dtbench.model.edits import with_scaled_classes
+from dtbench.model.model import Model, Voting
+from dtbench.model.ruleset import RuleSet
+from dtbench.model.tree import Tree
 from dtbench.prune.confidence import quinlan_confidence
-from dtbench.tree.edits import with_scaled_classes
-from dtbench.tree.model import Model, Voting
-from dtbench.tree.ruleset import RuleSet
-from dtbench.tree.tree import Tree
 
 _MANY_LEVELS = 0.3  # of the rows: without subsets, such a column is not tested
 _LEAST_CLASS_COST = 1e-6  # of the greatest; a class whose errors are free must still have some weight

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dtbench.jit import kernel
-from dtbench.tree.node_table import sum_rows
-from dtbench.tree.tree import UNANSWERED, Skeleton, Tests, Tree, blank_tests, offsets
+from dtbench.model.node_table import sum_rows
+from dtbench.model.tree import UNANSWERED, Skeleton, Tests, Tree, blank_tests, offsets
+from dtbench.runtime.jit import kernel
 
 
 def list_absent_levels(tree: Tree, n_levels: np.ndarray) -> Tree:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtbench.jit import kernel
-from dtbench.parallel.runner import checkpoint
+from dtbench.model.tree import Tree
 from dtbench.prune.subtrees import risks
-from dtbench.tree.tree import Tree
+from dtbench.runtime.jit import kernel
+from dtbench.runtime.runner import checkpoint
 
 _ROUNDING = 1e-9
 

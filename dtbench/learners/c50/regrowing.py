@@ -12,8 +12,8 @@ from dtbench.engine.growth import Growth
 from dtbench.engine.recipe import Recipe
 from dtbench.engine.replay import hand_down
 from dtbench.engine.splits import Splits, route, splits_of
-from dtbench.tree.edits import side_by_side
-from dtbench.tree.tree import STAY, Tree, offsets, take_tests
+from dtbench.model.edits import side_by_side
+from dtbench.model.tree import STAY, Tree, offsets, take_tests
 
 
 def regrow(

@@ -13,9 +13,9 @@ from dtbench.engine.specs import NodeSpec
 from dtbench.engine.splits import route, splits_of
 from dtbench.learners.c50.global_pruning import standard_error
 from dtbench.learners.c50.trees import TreeMaker, leaf_errors
-from dtbench.parallel.runner import checkpoint
-from dtbench.tree.predict import Walker
-from dtbench.tree.tree import Tree, spans
+from dtbench.model.predict import Walker
+from dtbench.model.tree import Tree, spans
+from dtbench.runtime.runner import checkpoint
 
 _ROUNDING = 1e-9
 

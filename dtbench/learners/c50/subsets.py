@@ -13,8 +13,8 @@ from dtbench.engine.search.groupings import Grouping, OnePerLevel
 from dtbench.engine.search.tables import CountTable, CountTables, table_of, tally_of
 from dtbench.engine.specs import SplitSpec
 from dtbench.engine.tally import SUMS, WEIGHT, WEIGHT_SLACK, add
-from dtbench.jit import inline, kernel, subroutine
 from dtbench.learners.stirling import division_bits, stirling_table
+from dtbench.runtime.jit import inline, kernel, subroutine
 
 FEWEST_LEVELS = 3  # a column with fewer gets a branch for each
 MAX_GROUPS = 1024  # merging takes their square in time and memory; with more, "alike" is loosened until they fit

@@ -17,16 +17,16 @@ from dtbench.learners.c50.global_pruning import prune_within_budget, standard_er
 from dtbench.learners.c50.regrowing import regrow
 from dtbench.learners.c50.subsets import MergedLevels
 from dtbench.learners.snapping import snap_thresholds
+from dtbench.model.edits import with_class_weights
+from dtbench.model.model import TIE, likeliest, merits
+from dtbench.model.node_table import map_table
+from dtbench.model.predict import Walker
+from dtbench.model.tree import Tree
 from dtbench.prune.confidence import Confidence
 from dtbench.prune.pessimistic import saves_nothing
 from dtbench.prune.raising import prune_and_raise
 from dtbench.prune.raising_pass import Raising
 from dtbench.prune.subtrees import node_labels, risks
-from dtbench.tree.edits import with_class_weights
-from dtbench.tree.model import TIE, likeliest, merits
-from dtbench.tree.node_table import map_table
-from dtbench.tree.predict import Walker
-from dtbench.tree.tree import Tree
 
 _EMPTY = 0.05  # a lighter leaf counts as empty
 _NEGLIGIBLE = 1e-3  # a node this pure, or a subtree that saves only this share of its root's errors, is a leaf

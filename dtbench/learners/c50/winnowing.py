@@ -6,7 +6,7 @@ import numpy as np
 
 from dtbench.engine.cases import Cases
 from dtbench.learners.c50.trees import TreeMaker, settle_ties
-from dtbench.tree.tree import UNANSWERED, Tree
+from dtbench.model.tree import UNANSWERED, Tree
 
 
 def winnow(maker: TreeMaker, cases: Cases) -> TreeMaker:

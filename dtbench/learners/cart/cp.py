@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from dtbench.jit import inline, kernel
+from dtbench.model.node_table import map_rows
+from dtbench.model.tree import Tree
 from dtbench.prune.complexity import capped_by_parents
-from dtbench.tree.node_table import map_rows
-from dtbench.tree.tree import Tree
+from dtbench.runtime.jit import inline, kernel
 
 _UNSEEN, _LEFT_DONE, _BOTH_DONE = 0, 1, 2
 _TIE = 1 + 1e-12

@@ -22,11 +22,11 @@ from dtbench.learners.costs import COSTS, PRIORS, class_priors, cost_matrix
 from dtbench.learners.parameters import NONE, Parameter, number, one_of, whole
 from dtbench.learners.pruning import PRUNE_ANY_TARGET, Nested, Pruned, Unpruned
 from dtbench.learners.training import Training
+from dtbench.model.edits import with_scaled_classes
+from dtbench.model.model import Model
+from dtbench.model.tree import Tree
 from dtbench.prune.complexity import cut_at, pruning_path, risk_falls, weakest_links
 from dtbench.prune.subtrees import risks
-from dtbench.tree.edits import with_scaled_classes
-from dtbench.tree.model import Model
-from dtbench.tree.tree import Tree
 
 _CRITERIA = {"gini": Gini(), "entropy": Entropy(), "log_loss": Entropy(), "squared_error": SquaredError()}
 _SURROGATES_WHERE_NEEDED = 5

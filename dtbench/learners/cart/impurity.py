@@ -6,9 +6,9 @@ import math
 import numpy as np
 from scipy.special import entr
 
+from dtbench.model.node_table import map_rows
+from dtbench.model.tree import Tree
 from dtbench.prune.subtrees import risks
-from dtbench.tree.node_table import map_rows
-from dtbench.tree.tree import Tree
 
 
 def split_gains(tree: Tree) -> np.ndarray:

@@ -16,8 +16,8 @@ from dtbench.learners.intervals.growing import BINS, BINS_ANY_TARGET, grow_on_in
 from dtbench.learners.parameters import COMMON, FLAG, Parameter, one_of, positive
 from dtbench.learners.pruning import PRUNE_ANY_TARGET, Pruned, Unpruned
 from dtbench.learners.training import Training
-from dtbench.tree.model import Model
-from dtbench.tree.tree import Tree
+from dtbench.model.model import Model
+from dtbench.model.tree import Tree
 
 _AUTO_SPLIT = 100
 _AUTO_LEAF = 50

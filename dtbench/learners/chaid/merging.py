@@ -14,8 +14,8 @@ from dtbench.engine.search.sorting import SortSpace, case_in, rank_in, sort_spac
 from dtbench.engine.search.tables import CountTable, CountTables, table_of, tally_of
 from dtbench.engine.specs import SplitSpec
 from dtbench.engine.tally import SUMS, WEIGHT, WEIGHT_SLACK, add, clear
-from dtbench.jit import inline, kernel, subroutine
 from dtbench.learners.chaid.significance import Verdict, compare_groups, log_exhaustive_multiplier, log_multiplier
+from dtbench.runtime.jit import inline, kernel, subroutine
 
 MAX_LEVELS_MERGED = 256  # merging takes cubic time, so more levels than this are pooled first
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dtbench.engine.tally import SUMS, WEIGHT
-from dtbench.jit import inline, subroutine
 from dtbench.learners.chaid.tails import log_chi_squared_tail, log_f_tail
 from dtbench.learners.stirling import exact_division_bits
+from dtbench.runtime.jit import inline, subroutine
 
 _ROUNDING = 1e-12  # a smaller share of a sum of squares is taken for zero
 

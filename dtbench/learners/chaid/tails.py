@@ -5,7 +5,7 @@ The series and continued fractions are those of the incomplete gamma and beta fu
 
 import math
 
-from dtbench.jit import inline, subroutine
+from dtbench.runtime.jit import inline, subroutine
 
 _PRECISION = 1e-15
 _TINY = 1e-300

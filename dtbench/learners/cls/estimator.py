@@ -10,7 +10,6 @@ from dtbench.engine.cases import weight_quantum
 from dtbench.engine.criteria.gini import Gini
 from dtbench.engine.recipe import Recipe
 from dtbench.engine.specs import BranchMinima, NodeSpec
-from dtbench.errors import InputError
 from dtbench.learners.base import TreeClassifier
 from dtbench.learners.cls.lookahead import Lookahead
 from dtbench.learners.cls.savings import ErrorsSaved
@@ -19,8 +18,9 @@ from dtbench.learners.intervals.growing import BINS, grow_on_intervals
 from dtbench.learners.parameters import Parameter, whole
 from dtbench.learners.pruning import Pruned, Unpruned
 from dtbench.learners.training import Training
-from dtbench.tree.model import Model
-from dtbench.tree.tree import Tree
+from dtbench.model.model import Model
+from dtbench.model.tree import Tree
+from dtbench.runtime.errors import InputError
 
 MAX_SEQUENCES = 100_000  # of tests to try at each level, before the last test, which all columns make at once
 MAX_CELLS_TRIED = 20_000_000_000  # at each level: those sequences times the table's cells

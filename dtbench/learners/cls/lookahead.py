@@ -14,8 +14,8 @@ from dtbench.engine.specs import Needs, NodeSpec, SplitSpec
 from dtbench.engine.splits import make_splits, route
 from dtbench.engine.store import ColumnStore
 from dtbench.learners.cls.savings import ErrorsSaved
-from dtbench.parallel.runner import checkpoint
-from dtbench.tree.tree import STAY
+from dtbench.model.tree import STAY
+from dtbench.runtime.runner import checkpoint
 
 
 @dataclass(frozen=True)

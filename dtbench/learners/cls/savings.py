@@ -12,7 +12,7 @@ from dtbench.engine.search.groupings import Grouping, branch_per_present_level, 
 from dtbench.engine.search.tables import CountTables, table_of, tally_of
 from dtbench.engine.specs import SplitSpec
 from dtbench.engine.tally import SUMS, WEIGHT, WEIGHT_SLACK
-from dtbench.jit import inline, kernel
+from dtbench.runtime.jit import inline, kernel
 
 
 class ErrorsSaved(Grouping):

@@ -6,8 +6,8 @@ import numpy as np
 
 from dtbench.data.schema import Column, Kind, Schema
 from dtbench.data.table import Table
-from dtbench.parallel.runner import checkpoint
-from dtbench.tree.tree import Tests, Tree, offsets
+from dtbench.model.tree import Tests, Tree, offsets
+from dtbench.runtime.runner import checkpoint
 
 # For each numeric column's position, its ascending cuts. A value equal to a cut goes low.
 Cuts = Mapping[int, np.ndarray]

@@ -19,10 +19,10 @@ from dtbench.engine.grower import Grower
 from dtbench.engine.proposals import NO_COLUMN, Proposals
 from dtbench.engine.recipe import Recipe
 from dtbench.engine.specs import Needs, SplitSpec
-from dtbench.errors import InputError
 from dtbench.learners.intervals.categories import Cuts
-from dtbench.parallel.runner import checkpoint
-from dtbench.tree.node_table import map_rows
+from dtbench.model.node_table import map_rows
+from dtbench.runtime.errors import InputError
+from dtbench.runtime.runner import checkpoint
 
 _NO_CUTS = np.empty(0)
 _AUTO_BINS = 10

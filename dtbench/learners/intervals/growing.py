@@ -8,7 +8,7 @@ from dtbench.learners.intervals.categories import as_categories, restore_columns
 from dtbench.learners.intervals.cuts import find_cuts
 from dtbench.learners.parameters import Parameter, instance, one_of, whole
 from dtbench.learners.training import Training
-from dtbench.tree.tree import Tree
+from dtbench.model.tree import Tree
 
 _MEANING = (
     "How each numeric column is cut into intervals before growing. 'mean' cuts once, at the mean. A number gives that "

@@ -14,8 +14,8 @@ from dtbench.engine.search.searches import ColumnSearch
 from dtbench.engine.search.sorting import RANK_BITS, case_in, count_known, rank_in
 from dtbench.engine.specs import SplitSpec, allows, least_side, tie_margin
 from dtbench.engine.tally import SUMS, WEIGHT, clear, number_classes
-from dtbench.jit import inline, kernel
-from dtbench.parallel.runner import checkpoint
+from dtbench.runtime.jit import inline, kernel
+from dtbench.runtime.runner import checkpoint
 
 _CLOSED = -1  # the leaf of a row that is in no open node
 

@@ -10,8 +10,8 @@ from dtbench.learners.base import TreeClassifier
 from dtbench.learners.pruning import Pruned, Unpruned
 from dtbench.learners.sliq.class_list import ClassListSearch
 from dtbench.learners.training import Training
-from dtbench.tree.model import Model
-from dtbench.tree.tree import Tree
+from dtbench.model.model import Model
+from dtbench.model.tree import Tree
 
 
 class _Presorted(Pruned, TreeClassifier):

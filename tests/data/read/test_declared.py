@@ -12,7 +12,7 @@ from dtbench.data.load import load_dataset, read_for
 from dtbench.data.read import stream
 from dtbench.data.table import encode
 
-pytestmark = pytest.mark.filterwarnings("ignore::dtbench.errors.Notice")
+pytestmark = pytest.mark.filterwarnings("ignore::dtbench.runtime.errors.Notice")
 
 
 def cells(frame):

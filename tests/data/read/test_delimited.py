@@ -15,7 +15,7 @@ from dtbench import InputError, Notice, load
 from dtbench.data.load import load_dataset
 from dtbench.data.read import stream
 
-pytestmark = pytest.mark.filterwarnings("ignore::dtbench.errors.Notice")
+pytestmark = pytest.mark.filterwarnings("ignore::dtbench.runtime.errors.Notice")
 
 CLEAN = """\
 city,opened,income,age,member,grade

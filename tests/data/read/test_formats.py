@@ -13,7 +13,7 @@ from dtbench import InputError, Notice, load
 from dtbench.data.load import load_dataset, read_for
 from dtbench.data.table import conform, encode
 
-pytestmark = pytest.mark.filterwarnings("ignore::dtbench.errors.Notice")
+pytestmark = pytest.mark.filterwarnings("ignore::dtbench.runtime.errors.Notice")
 
 ARFF = """\
 % a comment

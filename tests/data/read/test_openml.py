@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 from dtbench import InputError, Notice, load
 from dtbench.data.read import openml
 
-pytestmark = pytest.mark.filterwarnings("ignore::dtbench.errors.Notice")
+pytestmark = pytest.mark.filterwarnings("ignore::dtbench.runtime.errors.Notice")
 
 HEADER = "@relation r\n@attribute size {small,'big, very',mid}\n@attribute x real\n@attribute grade {yes,no}\n@data\n"
 DENSE = HEADER + "mid,1.5,no\n'big, very',?,yes\nsmall,0,?\n"

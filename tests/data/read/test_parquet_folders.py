@@ -9,7 +9,7 @@ import pytest
 
 from dtbench import InputError, load
 
-pytestmark = pytest.mark.filterwarnings("ignore::dtbench.errors.Notice")
+pytestmark = pytest.mark.filterwarnings("ignore::dtbench.runtime.errors.Notice")
 
 
 def write(path, **columns):

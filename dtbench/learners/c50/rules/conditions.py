@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dtbench.engine.cases import Cases
-from dtbench.tree.ruleset import HOLDS
-from dtbench.tree.tree import Tests, Tree, offsets
+from dtbench.model.ruleset import HOLDS
+from dtbench.model.tree import Tests, Tree, offsets
 
 
 class Condition(NamedTuple):

@@ -11,9 +11,9 @@ from dtbench.learners.c50.rules.generalise import WORD, Paths, Sample, generalis
 from dtbench.learners.c50.rules.selection import FULL_VOTE, Candidates, select_rules
 from dtbench.learners.c50.rules.size_limit import refuse_past_limit
 from dtbench.learners.c50.trees import TreeMaker, leaf_errors
-from dtbench.tree.node_table import map_rows
-from dtbench.tree.ruleset import RuleSet
-from dtbench.tree.tree import Tree, offsets
+from dtbench.model.node_table import map_rows
+from dtbench.model.ruleset import RuleSet
+from dtbench.model.tree import Tree, offsets
 
 _CELLS_PER_TASK = 100_000_000  # nodes times cases
 _TASKS_PER_THREAD = 3

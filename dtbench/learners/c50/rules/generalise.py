@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from dtbench.jit import inline, kernel
 from dtbench.learners.c50.rules.length import THEORY_SHARE, lg_factorial, two_class_bits
-from dtbench.tree.ruleset import HOLDS
-from dtbench.tree.tree import Tests, offsets
+from dtbench.model.ruleset import HOLDS
+from dtbench.model.tree import Tests, offsets
+from dtbench.runtime.jit import inline, kernel
 
 WORD = 64
 

@@ -2,7 +2,7 @@
 
 import math
 
-from dtbench.jit import inline
+from dtbench.runtime.jit import inline
 
 THEORY_SHARE = 0.23  # rules are redundant, so only this share of their bits is charged
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtbench.jit import inline, kernel, subroutine
 from dtbench.learners.c50.rules.length import THEORY_SHARE, lg_factorial
-from dtbench.parallel.runner import checkpoint
-from dtbench.tree.tree import offsets
+from dtbench.model.tree import offsets
+from dtbench.runtime.jit import inline, kernel, subroutine
+from dtbench.runtime.runner import checkpoint
 
 FULL_VOTE = 1000
 

@@ -8,8 +8,8 @@ import numpy as np
 from dtbench.data.table import Table
 from dtbench.engine.cases import Cases
 from dtbench.engine.grower import Grower
-from dtbench.errors import InputError
 from dtbench.learners.c50.trees import TreeMaker
+from dtbench.runtime.errors import InputError
 
 MAX_NODES_TIMES_ROWS = 20_000_000_000
 _SAMPLE_SIZES = (5_000, 20_000)

@@ -1,1 +1,0 @@
-"""Running tasks inline, on Dask threads or on a cluster."""

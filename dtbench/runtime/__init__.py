@@ -1,0 +1,1 @@
+"""What any part may need: errors, safe files, versions, compiling kernels, and running tasks on threads."""
