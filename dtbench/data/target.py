@@ -33,6 +33,12 @@ def as_vector(y: Any, n_rows: int) -> Any:
 
 def encode_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each row's index among them as float64."""
+    if type(y) is pd.Categorical and len(y.categories) <= MAX_CLASSES and y.codes.min() >= 0:  # no need to hash
+        present = np.bincount(y.codes).nonzero()[0]
+        classes, index_of_present = _sorted_classes(np.asarray(y.categories)[present])
+        index_of = np.empty(present[-1] + 1)
+        index_of[present] = index_of_present
+        return classes, index_of.take(y.codes)
     if type(y) is np.ndarray and y.dtype.kind == "i" and 0 <= y.min() <= y.max() < MAX_CLASSES:  # no need to hash
         found = np.bincount(y).nonzero()[0]
         index_of = np.empty(found[-1] + 1)
@@ -41,7 +47,12 @@ def encode_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
     codes, found = pd.factorize(y)
     if codes.min() < 0:
         raise InputError(f"the target is missing (NaN) in {np.count_nonzero(codes < 0)} rows; drop them or fill it in")
-    found = np.asarray(found, dtype=y.dtype if isinstance(y, np.ndarray) else None)
+    classes, index_of = _sorted_classes(np.asarray(found, dtype=y.dtype if isinstance(y, np.ndarray) else None))
+    return classes, index_of.take(codes)
+
+
+def _sorted_classes(found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Check and sort distinct labels. Also returns where each one went, as float64."""
     if found.dtype == object and (held := infer_dtype(found)) != "string":
         if held not in ("integer", "floating", "mixed-integer-float", "boolean"):
             raise InputError(f"Unknown label type: classes must be all text or all numbers, not {held}")
@@ -54,7 +65,7 @@ def encode_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
             "is it an identifier, or a number to be predicted by regression?"
         )
     order = found.argsort()
-    return found[order], order.argsort().astype(np.float64).take(codes)
+    return found[order], order.argsort().astype(np.float64)
 
 
 def encode_numbers(y: Any) -> np.ndarray:

@@ -3,7 +3,6 @@
 Each step is the one that a level takes for all its nodes, so the tree is the same.
 """
 
-from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,11 +93,11 @@ def grow_depth_first(cells: Cells, roots: Frontier, search: Search, job: Job) ->
         found = _grow(cells, nonzeros, roots, job.split_spec, floor, job.node_spec, logs, work, made, progress)
         progress = _Progress(*found)
     piece = _piece_of(made, progress.n_splits, job.recipe.missing.fallback)
-    return Subtrees(piece, Counter({search: progress.n_searched}))
+    return Subtrees(piece, {search: progress.n_searched})
 
 
 def _work_for(roots: Frontier, columns: np.ndarray, entries: np.ndarray, first_entry: np.ndarray) -> _Work:
-    largest = roots.sizes.max()
+    largest = roots.largest_size
     return _Work(
         cases=(Cases(*map(np.copy, roots.cases)), unfilled_cases(roots.n_cases)),
         entries=(entries, np.empty_like(entries)),
@@ -135,7 +134,7 @@ def _piece_of(made: _Made, n_splits: int, fallback: int) -> Piece:
         key=made.tests.key[:n_children].copy(),
         branch=made.tests.branch[:n_children].copy(),
     )
-    alike = np.array([[2], [1], [fallback]], np.int32).repeat(n_splits, axis=1)
+    alike = np.array((2, 1, fallback), np.int32)[:, None].repeat(n_splits, axis=1)
     return Piece(
         node=made.parent[:n_splits],
         n_children=alike[0],

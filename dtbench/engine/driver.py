@@ -58,7 +58,7 @@ def run_stages(stages: Sequence[Stage], roots: Frontier, job: Job, backend: Back
             _run_as_tasks(stages[index:], frontiers, job, backend, growth)
             return
         frontiers = _run_stage(stage, frontiers, job, backend, growth)
-    if any(True for _ in frontiers):  # asking for the last stage's output is what runs them all
+    if next(iter(frontiers), None) is not None:  # asking for the last stage's output is what runs them all
         raise ValueError("a plan's last stage must go down to 0 cases")
 
 

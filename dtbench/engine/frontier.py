@@ -36,6 +36,11 @@ class Frontier(NamedTuple):
         """Each node's number of cases."""
         return self.start[1:] - self.start[:-1]
 
+    @property
+    def largest_size(self) -> int:
+        """The most cases of any one node."""
+        return int(self.start[1] if self.n_nodes == 1 else self.sizes.max())
+
     def take(self, nodes: np.ndarray) -> "Frontier":
         """The nodes at these positions, in memory of their own."""
         sizes = self.sizes[nodes]

@@ -73,18 +73,7 @@ class Grower:
     def shape(self, n_cases: int) -> Shape:
         """What a plan knows of the data, for a root of this many cases."""
         n_rows, n_columns = self.table.shape
-        census = self.backend.census
-        return Shape(
-            n_rows=n_rows,
-            n_cases=n_cases,
-            n_columns=n_columns,
-            n_numeric=census.n_numeric,
-            n_classes=self.n_classes,
-            has_missing=self.table.has_missing,
-            n_few_valued=census.n_few_valued,
-            n_values=census.n_values,
-            nonzero_share=census.nonzero_share,
-        )
+        return Shape(n_rows, n_cases, n_columns, self.n_classes, self.table.has_missing, *self.backend.census)
 
     def plan(self, recipe: Recipe, n_cases: int) -> Plan:
         """The plan that `grow` follows for a root of this many cases, unless it is given another."""
@@ -116,7 +105,8 @@ class Grower:
             return growth
 
         after = self.backend.attempt(grow_all)
-        self.n_searched.update(after.n_searched - before.n_searched)
+        for search, n_nodes in after.n_searched.items():
+            self.n_searched[search] += n_nodes - before.n_searched.get(search, 0)
         return after
 
     @property

@@ -26,9 +26,8 @@ def job_for(
 ) -> Job:
     """Every number gets the type that kernels expect: a whole number in place of a float would compile them again."""
     minima = BranchMinima(*map(float, recipe.minima))
-    max_depth, *other_limits = recipe.limits
-    limits = Limits(int(max_depth), *map(float, other_limits))
-    limits = limits._replace(min_rows=max(limits.min_rows, 2.0))  # fewer cannot be split
+    max_depth, min_rows, *other_limits = recipe.limits
+    limits = Limits(int(max_depth), max(float(min_rows), 2.0), *map(float, other_limits))  # fewer rows cannot be split
     split_spec = SplitSpec(
         recipe.criterion, shape.n_classes, minima, float(recipe.tolerance), int(recipe.chooser.needs)
     )

@@ -15,6 +15,7 @@ from dtbench.engine.search.surrogates import UNROUTED
 from dtbench.engine.searcher import Searcher
 from dtbench.engine.splits import Splits, make_splits
 from dtbench.runtime.errors import InputError
+from dtbench.runtime.jit import kernel
 
 
 def grow_levels(searcher: Searcher, roots: Frontier, growth: Growth) -> Generator[Frontier, None, Postponed | None]:
@@ -29,7 +30,7 @@ def grow_levels(searcher: Searcher, roots: Frontier, growth: Growth) -> Generato
         splits = _choose_splits(searcher, frontier, moves)
         moves = None
         growth.n_searched[searcher.stage.search] += frontier.n_nodes
-        check_size(growth, searcher.job, int(splits.n_children.sum()))
+        check_size(growth, searcher.job, n_new_nodes=_count_children(splits.n_children))
         splits, branches = _route(searcher, frontier, splits)
         children, large, small, moves, postponed = searcher.divide(
             frontier, splits.n_children, branches, growth.n_nodes
@@ -48,7 +49,7 @@ def grow_levels(searcher: Searcher, roots: Frontier, growth: Growth) -> Generato
 def _choose_splits(searcher: Searcher, frontier: Frontier, moves: Moves | None) -> Splits:
     job = searcher.job
     proposals = searcher.propose(frontier, moves)
-    chosen = np.array(job.recipe.chooser.choose(proposals, frontier, job.split_spec), np.int32)
+    chosen = np.ascontiguousarray(job.recipe.chooser.choose(proposals, frontier, job.split_spec), np.int32)
     return make_splits(proposals, chosen.reshape(frontier.n_nodes, 1), job.n_levels, job.recipe.missing.fallback)
 
 
@@ -68,10 +69,19 @@ def _route(searcher: Searcher, frontier: Frontier, splits: Splits) -> tuple[Spli
     return splits, searcher.route(frontier, splits)
 
 
+@kernel
+def _count_children(n_children: np.ndarray) -> int:
+    """Their sum, which NumPy takes several times as long to find on a small level."""
+    total = 0
+    for count in n_children:
+        total += count
+    return total
+
+
 def check_size(growth: Growth, job: Job, n_new_nodes: int = 0) -> None:
     """Refuse a tree that outgrows its table. Without empty leaves or shared rows, no tree can."""
     most_searched = MAX_SPARE_NODES_SEARCHED + MAX_NODES_SEARCHED_PER_ROW * job.shape.n_rows
-    if growth.n_searched.total() > most_searched:
+    if sum(growth.n_searched.values()) > most_searched:
         raise InputError(
             f"the tree has passed the limit of {most_searched:,} inner nodes for {job.shape.n_rows:,} rows, because "
             "heavy rows with missing values are shared out again and again; scale the weights down, or raise "

@@ -73,7 +73,7 @@ def partition(
     if spec.least_shared_weight:
         branches = _hold_back_light_cases(frontier, branches, spec.least_shared_weight)
     first_child = offsets(n_children)
-    count = first_child[-1]
+    count = int(first_child[-1])
     children = Children(
         weight=np.zeros(count),
         stats=np.zeros((count, frontier.stats.shape[1])),
@@ -90,8 +90,8 @@ def partition(
         n_routed=np.zeros(count, np.int64),
         successor=np.empty(count, np.int64),
     )
-    _summarise(frontier, moves, spec, np.empty(len(branches), np.uint32), children)
-    n_large, n_open, n_cases = _number_open(frontier.depth, moves, spec, down_to, children)
+    shared = np.empty(len(branches), np.uint32)
+    n_large, n_open, n_cases = _make_children(frontier, moves, spec, down_to, shared, children)
     if n_open == 0:
         return Division(children, None, None, None)
     if n_cases > most_cases:
@@ -124,9 +124,10 @@ def _open(
     parents: Frontier, moves: Moves, children: Children, spec: NodeSpec, first_number: int, n_open: int, n_cases: int
 ) -> Frontier:
     """The frontier of the children that have successors."""
+    room = unfilled_cases(n_cases + 1)  # the last place takes the cases of closed children
     opened = Frontier(
         start=np.zeros(n_open + 1, np.int64),
-        cases=unfilled_cases(n_cases + 1),  # the last place takes the cases of closed children
+        cases=room,
         weight=np.empty(n_open),
         stats=np.empty((n_open, parents.stats.shape[1])),
         depth=np.empty(n_open, np.int32),
@@ -134,10 +135,19 @@ def _open(
         node=np.empty(n_open, np.int64),
     )
     _move(parents, moves, children, spec, first_number, np.empty(len(moves.branch), np.uint32), opened)
-    return opened._replace(cases=opened.cases.take(slice(n_cases)))
+    return opened._replace(cases=room.take(slice(n_cases)))
 
 
 @kernel
+def _make_children(
+    frontier: Frontier, moves: Moves, spec: NodeSpec, down_to: int, shared: np.ndarray, children: Children
+) -> tuple[int, int, int]:
+    """_summarise and then _number_open, in one call from Python."""
+    _summarise(frontier, moves, spec, shared, children)
+    return _number_open(frontier.depth, moves, spec, down_to, children)
+
+
+@inline
 def _summarise(frontier: Frontier, moves: Moves, spec: NodeSpec, shared: np.ndarray, children: Children) -> None:
     """Fill in the children, whose weights and stats start at 0, and the positions and counts of `moves`.
 
@@ -187,7 +197,7 @@ def _summarise(frontier: Frontier, moves: Moves, spec: NodeSpec, shared: np.ndar
                     weights[each] += part
 
 
-@kernel
+@inline
 def _number_open(
     depth: np.ndarray, moves: Moves, spec: NodeSpec, down_to: int, children: Children
 ) -> tuple[int, int, int]:

@@ -101,6 +101,8 @@ class Search(Enum):
     SAMPLED = "the node's own draw of the columns, sorted at the node"
     OWN = "the recipe's own numeric_search"
 
+    __hash__ = object.__hash__  # Enum's own is slow, and nodes are counted by their search at every level
+
     @property
     def is_depth_first(self) -> bool:
         """Whether it finishes whole subtrees, rather than searching a level."""
@@ -147,9 +149,9 @@ class Shape(NamedTuple):
     n_rows: int
     n_cases: int  # at the root
     n_columns: int
-    n_numeric: int
     n_classes: int  # 0 in regression
     has_missing: bool
+    n_numeric: int
     n_few_valued: int = 0  # numeric columns with a bin for each value; 0 in a table that is not worth coding
     n_values: int = 0  # of those columns, in all
     nonzero_share: float = 1.0  # of the cells, judged from a sample
@@ -171,7 +173,7 @@ def make_plan(shape: Shape, recipe: Recipe, parallelism: Parallelism, tuning: Tu
     elif parallelism.threads > 1:
         stages = _on_threads(stages, shape, parallelism.threads, tuning)
     level_cases = max(int(tuning.level_growth * shape.n_cases), tuning.level_cells // shape.n_columns)
-    return Plan(tuple(stage for stage in stages if stage.down_to < shape.n_cases), level_cases)
+    return Plan(tuple([stage for stage in stages if stage.down_to < shape.n_cases]), level_cases)
 
 
 def can_serve(search: Search, shape: Shape, recipe: Recipe) -> bool:

@@ -1,6 +1,6 @@
 """A learner's way of growing, declared as data. The engine never asks which learner it serves."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -32,16 +32,22 @@ class ColumnSample(NamedTuple):
     seed: int = 0
 
 
+_LARGEST_GAIN = LargestGain()
+_TWO_SUBSETS = TwoSubsets()
+_NO_MINIMA = BranchMinima()
+_NO_LIMITS = Limits()
+
+
 @dataclass(frozen=True)
 class Recipe:
     """Its parts must pickle, so that workers can use them. Parts that do not fit together raise ValueError."""
 
     criterion: Criterion  # what a split is worth
-    chooser: Chooser = field(default_factory=LargestGain)  # which column's proposal wins
-    grouping: Grouping = field(default_factory=TwoSubsets)  # how a categorical column's levels become branches
+    chooser: Chooser = _LARGEST_GAIN  # which column's proposal wins
+    grouping: Grouping = _TWO_SUBSETS  # how a categorical column's levels become branches
     missing: Missing = Missing.STAY
-    minima: BranchMinima = field(default_factory=BranchMinima)
-    limits: Limits = field(default_factory=Limits)
+    minima: BranchMinima = _NO_MINIMA
+    limits: Limits = _NO_LIMITS
     tolerance: float = 1e-12  # gains within this share of the node's weight, or squared error, are tied
     n_surrogates: int = 0  # with Missing.MAJORITY
     # With Missing.SHARE: at a node whose cases weigh less than this on average, lighter ones stay instead.

@@ -30,7 +30,7 @@ _SAMPLE_PLACES = np.arange(64) * (5**0.5 - 1) / 2 % 1  # spread evenly, yet in s
 
 
 class Census(NamedTuple):
-    """The fields of the same names in Shape."""
+    """The last fields of Shape."""
 
     n_numeric: int
     n_few_valued: int = 0

@@ -1,7 +1,7 @@
 """Training data as a learner gets it: checked, encoded, and with a grower for its table."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -55,12 +55,12 @@ class Training:
 
     def model(self, *members: Any, **details: Any) -> Model:
         """A Model of these trees or rule sets. The details are its other fields."""
-        weighted = len(members) > 1 or bool((self.cases.weight != 1).any())  # boosting weighs the rows itself
+        weighted = len(members) > 1 or bool(np.count_nonzero(self.cases.weight != 1))  # boosting weighs the rows itself
         return Model(self.schema, self.target, self.classes, members, weighted=weighted, **details)
 
     def with_cases(self, cases: Cases) -> "Training":
         """The same table, with other rows or weights."""
-        return replace(self, cases=cases)
+        return Training(self.grower, cases, self.classes, self.target, self.all_classes)
 
     def whole_matrix(self) -> np.ndarray:
         """The cells, for a learner that needs them all in one process."""

@@ -12,7 +12,7 @@ def with_values(tree: Tree, n_classes: int) -> Tree:
     """Set the predictions from the stats. An empty leaf predicts as its parent does."""
     stats = tree.stats
     weight = tree.weight
-    if not weight.all():
+    if np.count_nonzero(weight) < len(weight):
         source = np.where(weight == 0, tree.parents(), np.arange(tree.n_nodes))
         stats = stats.take(source, axis=0)
         weight = np.maximum(weight[source], 1e-300)

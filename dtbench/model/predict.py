@@ -15,6 +15,7 @@ from dtbench.runtime.runner import INLINE, Runner
 _ROWS_PER_TASK = 1 << 16
 _LANES = 128  # rows walked side by side, so that their waits for memory overlap
 _NOT_PACKED = -1
+_NO_ROWS = np.empty(0, np.int64)
 
 # A node as the fast walk reads it. Only plain thresholds are packed; other nodes have the column _NOT_PACKED.
 _STEP = np.dtype([("threshold", np.float64), ("column", np.int32), ("first_child", np.uint32)])
@@ -35,8 +36,7 @@ class Walker:
         self.tree = tree
         self._skeleton = tree.skeleton
         self._steps = np.empty(tree.n_nodes, _STEP)
-        _pack(self._skeleton, self._steps)
-        self._may_divide_rows = bool((tree.fallback == SHARE).any()) or len(tree.soft_bounds) > 0
+        self._may_divide_rows = _pack(self._skeleton, self._steps) or len(tree.soft_bounds) > 0
 
     def stops(self, matrix: np.ndarray, runner: Runner = INLINE) -> np.ndarray:
         """The node at which each row ends, or is first divided among branches."""
@@ -65,7 +65,7 @@ class Walker:
 
     def divided(self, stops: np.ndarray) -> np.ndarray:
         """The rows that did not reach a leaf, in a tree that may divide them."""
-        return np.flatnonzero(self.tree.n_children[stops] if self._may_divide_rows else ())
+        return self.tree.n_children.take(stops).nonzero()[0] if self._may_divide_rows else _NO_ROWS
 
     def mix(self, matrix: np.ndarray, rows: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Follow these rows on from their stops: their mixed values, and the node that takes most of each."""
@@ -98,10 +98,12 @@ def _find_stops(tree: Skeleton, steps: np.ndarray, cells: Cells, start: int, sto
 
 
 @kernel
-def _pack(tree: Skeleton, steps: np.ndarray) -> None:
-    """Fill in a _STEP for each node. A leaf's first_child is 0."""
+def _pack(tree: Skeleton, steps: np.ndarray) -> bool:
+    """Fill in a _STEP for each node; a leaf's first_child is 0. Returns whether any node shares rows out."""
     tests = tree.tests
+    any_shares = False
     for node in range(len(steps)):
+        any_shares |= tree.fallback[node] == SHARE
         step = steps[node]
         step.column = _NOT_PACKED
         step.first_child = tree.first_child[node]
@@ -112,6 +114,7 @@ def _pack(tree: Skeleton, steps: np.ndarray) -> None:
             if is_threshold and tests.branch[first] == 0 and tests.branch[first + 1] == 1:
                 step.column = tests.column[test]
                 step.threshold = tests.key[first]
+    return any_shares
 
 
 @kernel

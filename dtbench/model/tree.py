@@ -140,8 +140,7 @@ class Tree(NamedTuple):
     def compact(self, root: int = 0) -> "Tree":
         """The subtree of this node, numbered afresh. That restores the order after links were edited."""
         order = self.reachable(root)
-        first_child, n_children, first_test, n_tests, fallback = np.empty((5, len(order)), np.int32)
-        links = _Links(first_child, n_children, first_test, n_tests, fallback)
+        links = blank_links(len(order))
         tests = np.empty(len(self.tests.column), np.int64)
         n_kept = _renumber(order, self.n_children, self.first_test, self.n_tests, self.fallback, links, tests)
         return Tree(
@@ -152,7 +151,7 @@ class Tree(NamedTuple):
             tests=take_tests(self.tests, tests[:n_kept]),
             soft_bounds=self.soft_bounds[order] if len(self.soft_bounds) else self.soft_bounds,
             missing_is_value=self.missing_is_value,
-            n_omitted=self.n_omitted[order] * (n_children > 0) if len(self.n_omitted) else self.n_omitted,
+            n_omitted=self.n_omitted[order] * (links.n_children > 0) if len(self.n_omitted) else self.n_omitted,
         )
 
     def per_node(self) -> dict[str, Any]:
@@ -161,12 +160,20 @@ class Tree(NamedTuple):
         return {name: getattr(self, name) for name in (*PER_NODE, *optional)}
 
 
-class _Links(NamedTuple):
+class Links(NamedTuple):
+    """The first five fields of Tree."""
+
     first_child: np.ndarray
     n_children: np.ndarray
     first_test: np.ndarray
     n_tests: np.ndarray
     fallback: np.ndarray
+
+
+def blank_links(n_nodes: int) -> Links:
+    """For this many nodes, all of them leaves."""
+    fields = np.zeros((len(Links._fields), n_nodes), np.int32)
+    return Links(fields[0], fields[1], fields[2], fields[3], fields[4])
 
 
 def offsets(lengths: np.ndarray) -> np.ndarray:
@@ -197,17 +204,35 @@ def blank_tests(n_tests: int, n_keys: int) -> Tests:
 
 def take_tests(tests: Tests, chosen: np.ndarray) -> Tests:
     """The tests at these positions."""
-    starts = tests.start.take(chosen)
-    lengths = tests.start[1:].take(chosen) - starts
-    keys = spans(starts, lengths)
-    return Tests(
-        column=tests.column.take(chosen),
-        on_levels=tests.on_levels.take(chosen),
-        gain=tests.gain.take(chosen),
-        start=offsets(lengths),
-        key=tests.key.take(keys),
-        branch=tests.branch.take(keys),
-    )
+    chosen = chosen.astype(np.int64, copy=False)
+    taken = blank_tests(len(chosen), _count_keys(tests.start, chosen))
+    _copy_tests(tests, chosen, taken)
+    return taken
+
+
+@kernel
+def _count_keys(start: np.ndarray, chosen: np.ndarray) -> int:
+    """How many keys these tests have together."""
+    n_keys = 0
+    for test in chosen:
+        n_keys += start[test + 1] - start[test]
+    return n_keys
+
+
+@kernel
+def _copy_tests(tests: Tests, chosen: np.ndarray, taken: Tests) -> None:
+    """Fill in `taken`, which has just the room for the chosen tests."""
+    place = 0
+    for index in range(len(chosen)):
+        test = chosen[index]
+        taken.column[index] = tests.column[test]
+        taken.on_levels[index] = tests.on_levels[test]
+        taken.gain[index] = tests.gain[test]
+        for key in range(tests.start[test], tests.start[test + 1]):
+            taken.key[place] = tests.key[key]
+            taken.branch[place] = tests.branch[key]
+            place += 1
+        taken.start[index + 1] = place
 
 
 def join_tests(parts: list[Tests]) -> Tests:
@@ -247,7 +272,7 @@ def _renumber(
     first_test: np.ndarray,
     n_tests: np.ndarray,
     fallback: np.ndarray,
-    links: _Links,
+    links: Links,
     tests: np.ndarray,
 ) -> int:
     """Fill in the links of the nodes in this order, and list their tests, which no two may share. Returns how many."""

@@ -1,6 +1,7 @@
 """Information gain, in bits times weight."""
 
 import math
+from bisect import bisect_right
 from functools import cache
 
 import numpy as np
@@ -55,7 +56,7 @@ class Entropy(Criterion):
 
 def xlogx_table(largest_weight: float) -> np.ndarray:
     """w·lg w for whole weights, which most are. Tables come in a few sizes, so that they are made once."""
-    return _table_of_size(next((size for size in _TABLE_SIZES if largest_weight < size), _TABLE_SIZES[-1]))
+    return _table_of_size(_TABLE_SIZES[bisect_right(_TABLE_SIZES, largest_weight, hi=len(_TABLE_SIZES) - 1)])
 
 
 @cache

@@ -38,14 +38,15 @@ def lists_between(lists: Lists, start: int, stop: int) -> Lists:
 def sort_lists(cells: Cells, columns: np.ndarray, frontier: Frontier) -> Lists:
     """The frontier's lists, from the cells."""
     lists = _unfilled(columns, frontier)
-    _sort(cells, frontier, sort_space(frontier.sizes.max()), lists)
+    _sort(cells, frontier, sort_space(frontier.largest_size), lists)
     return lists
 
 
 def divide_lists(lists: Lists, moves: Moves, frontier: Frontier) -> Lists:
     """The frontier's lists, from those of its parents."""
     divided = _unfilled(lists.columns, frontier)
-    cursors, open_branches = np.empty((2, len(moves.successor)), np.int64)
+    cursors = np.empty(len(moves.successor), np.int64)
+    open_branches = np.empty_like(cursors)
     _divide(lists, moves, frontier.start, cursors, open_branches, divided)
     return divided
 

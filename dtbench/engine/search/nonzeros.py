@@ -42,7 +42,7 @@ def list_nonzeros(
     start, room = np.zeros(roots.n_nodes + 1, np.int64), int(1.2 * max(per_row, 1.0) * len(roots.cases.row)) + _CHUNK
     while not _gather(cells, n_columns, roots, start, found := np.empty(room, _CELL)):
         room *= 2
-    size, largest, n_sums = start[-1], roots.sizes.max(), roots.stats.shape[1]
+    size, largest, n_sums = start[-1], roots.largest_size, roots.stats.shape[1]
     value, entries = np.zeros(size + 1), np.empty(size, np.int64)
     nonzeros = Nonzeros(
         np.empty(size + 1, np.int32),

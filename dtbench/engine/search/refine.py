@@ -81,7 +81,7 @@ def refine(
 
     Returns the proposals of the run of the block's columns that is asked for, and how many cases were sorted.
     """
-    size = frontier.sizes.max() + 1
+    size = frontier.largest_size + 1
     n_sums = frontier.stats.shape[1]
     marks = _Marks(
         marked=np.zeros((len(block.columns), MAX_BINS + 1), np.uint8),

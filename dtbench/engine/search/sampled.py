@@ -63,7 +63,7 @@ class SampledSearch:
         is_numeric = self.n_levels[drawn] < 0
         best = blank(frontier.n_nodes, np.where(is_own, drawn, NO_COLUMN))
 
-        largest = frontier.sizes.max()
+        largest = frontier.largest_size
         spaces = sort_space(largest), scan_space(largest, frontier.stats.shape[1]), np.empty(largest, np.int64)
         _scan_drawn(self.cells, drawn, is_own & is_numeric, frontier, spec, spec.logs_for(largest), *spaces, best)
         nodes, places = (is_own & ~is_numeric).nonzero()

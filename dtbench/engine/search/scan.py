@@ -9,7 +9,7 @@ from dtbench.data.cells import Cells, cell_at
 from dtbench.engine.cases import Cases
 from dtbench.engine.criteria.base import NO_CUT, NO_SPLIT, SortedColumn, impurity, scan
 from dtbench.engine.frontier import Frontier, cases_of
-from dtbench.engine.proposals import Proposals, blank, set_cut
+from dtbench.engine.proposals import PROPOSAL, Proposals, set_cut
 from dtbench.engine.search.lists import Lists, lists_between
 from dtbench.engine.search.sorting import case_in, count_known, rank_in
 from dtbench.engine.specs import BranchMinima, Needs, SplitSpec, least_side, tie_margin
@@ -41,7 +41,7 @@ def scan_space(n_cases: int, n_sums: int) -> ScanSpace:
 def scan_lists(cells: Cells, lists: Lists, frontier: Frontier, spec: SplitSpec) -> Proposals:
     """The proposals of the lists' columns at every node."""
     n_cases = len(frontier.cases.row)
-    best = blank(frontier.n_nodes, lists.columns)
+    best = np.empty((frontier.n_nodes, len(lists.columns)), PROPOSAL)
     _scan(cells, lists, frontier, spec, spec.logs_for(n_cases), scan_space(n_cases, frontier.stats.shape[1]), best)
     return Proposals(best)
 
@@ -87,6 +87,7 @@ def scan_node(
     for index in range(len(lists.columns)):
         proposal = best[index]
         proposal.gain = NO_SPLIT
+        proposal.column = lists.columns[index]
         if to_beat > perfect and not needs_each:
             continue
         entries = window(lists.entries, index * size, size)

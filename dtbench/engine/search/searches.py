@@ -4,7 +4,7 @@ A search is never changed: each level makes a new one, so that a step can be a t
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -87,7 +87,8 @@ class TableSearch:
         """As in ColumnSearch."""
         former = FormerLevel(self.tables, moves, self.cases_worth_subtracting) if self.tables and moves else None
         tables = tally(self.block, frontier, spec.n_classes, spec.minima.rows > 0, former)
-        return replace(self, tables=tables), self.read_tables(self.block, tables, frontier, spec)
+        search = TableSearch(self.block, self.read_tables, self.cases_worth_subtracting, tables)
+        return search, self.read_tables(self.block, tables, frontier, spec)
 
     def propose_surrogates(self, sides: Frontier) -> Proposals:
         """At the frontier last proposed for."""
@@ -112,7 +113,7 @@ class BoundSearch:
     def propose(self, frontier: Frontier, moves: Moves | None, spec: SplitSpec) -> tuple[ColumnSearch, Proposals]:
         """The best cuts at the bins' edges."""
         between_bins, at_edges = self.between_bins.propose(frontier, moves, spec)
-        return replace(self, between_bins=between_bins), at_edges
+        return BoundSearch(between_bins, self.cells, self.first_room), at_edges
 
     def refine(
         self, frontier: Frontier, spec: SplitSpec, at_edges: Proposals, floors: np.ndarray, run: tuple[int, int]

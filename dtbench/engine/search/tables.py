@@ -89,24 +89,24 @@ def tally(
     n_sums = frontier.stats.shape[1]
     width = np.empty(frontier.n_nodes, np.int64)
     n_codes, n_cells, most_bins = _measure(block.n_bins, frontier.start, frontier.stats, n_classes, width)
-    n_present, first_code, first_tally = np.empty((3, frontier.n_nodes, len(block.columns)), np.int64)
+    per_table = np.empty((3, len(width), len(block.columns)), np.int64)
     codes = np.empty(n_codes, np.int32)
-    tables = CountTables(width, n_present, first_code, first_tally, codes, np.empty(n_cells), frontier.stats)
+    tables = CountTables(width, per_table[0], per_table[1], per_table[2], codes, np.empty(n_cells), frontier.stats)
+    n_bins = int(block.first_bin[-1])
     space = _Space(
-        counts=np.zeros(block.first_bin[-1] * (n_sums + 2)),
+        counts=np.zeros(n_bins * (n_sums + 2)),
         present=np.zeros(most_bins // _WORD + 1, np.uint64),
         slot_of=np.empty(n_sums, np.uint32),
-        parent=np.full(frontier.n_nodes, _NO_PARENT),
+        parent=np.empty(len(width), np.int64),
         n_classes=n_classes,
         with_rows=with_rows,
     )
     # Regression sums are taken about each node's own mean, to keep their precision, so they cannot be subtracted.
     if former and n_classes:
-        least_saving = max(1, former.cases_worth_subtracting * block.first_bin[-1] // len(block.columns))
-        _choose_subtracted(former.moves, least_saving, space.parent)
-        _tally(block, frontier, former.tables, former.moves, space, tables)
+        least_saving = max(1, former.cases_worth_subtracting * n_bins // len(block.columns))
+        _tally(block, frontier, former.tables, former.moves, least_saving, space, tables)
     else:
-        _tally(block, frontier, tables, NO_MOVES, space, tables)  # stand-ins that are never read
+        _tally(block, frontier, tables, NO_MOVES, 1, space, tables)  # stand-ins that are never read
     return tables
 
 
@@ -130,9 +130,11 @@ def _measure(
     return n_codes, n_cells, most_bins
 
 
-@kernel
+@inline
 def _choose_subtracted(moves: Moves, least_saving: int, parent: np.ndarray) -> None:
     """Give each largest child its parent, if subtracting spares at least this many cases a pass."""
+    for node in range(len(parent)):
+        parent[node] = _NO_PARENT
     for node in range(len(moves.start) - 1):
         first = moves.first_child[node]
         stop = moves.first_child[node + 1]
@@ -158,9 +160,16 @@ def _count_untallied(moves: Moves, parent: int) -> int:
 
 @kernel
 def _tally(
-    block: Block, frontier: Frontier, former: CountTables, moves: Moves, space: _Space, tables: CountTables
+    block: Block,
+    frontier: Frontier,
+    former: CountTables,
+    moves: Moves,
+    least_saving: int,
+    space: _Space,
+    tables: CountTables,
 ) -> None:
-    """Fill in the tables, whose widths are set. Nodes that have a space.parent come last, after their siblings."""
+    """Fill in the tables, whose widths are set. Those that come by subtraction are made last, after their siblings'."""
+    _choose_subtracted(moves, least_saving, space.parent)
     next_code = 0
     next_tally = 0
     for subtracting in range(2):

@@ -7,12 +7,14 @@ import numpy as np
 from dtbench.data.schema import Column, Kind, Schema
 from dtbench.data.table import Table
 from dtbench.model.tree import Tests, Tree, offsets
+from dtbench.runtime.jit import kernel
 from dtbench.runtime.runner import checkpoint
 
 # For each numeric column's position, its ascending cuts. A value equal to a cut goes low.
 Cuts = Mapping[int, np.ndarray]
 
 _FEW_CUTS = 32  # up to here a vectorised pass for each cut beats a binary search, whose branches cannot be foreseen
+_RUN = 1024
 
 
 def as_categories(table: Table, cuts: Cuts) -> Table:
@@ -33,10 +35,20 @@ def as_categories(table: Table, cuts: Cuts) -> Table:
 def _interval_of(cells: np.ndarray, cuts: np.ndarray) -> np.ndarray:
     if len(cuts) > _FEW_CUTS:
         return cuts.searchsorted(cells)
-    wide, n_below = cells.astype(np.float64, copy=False), np.zeros(len(cells), np.uint8)
-    for cut in cuts:
-        n_below += (wide > cut).view(np.uint8)
+    n_below = np.zeros(len(cells), np.float32)
+    _count_cuts_below(np.array(cells, np.float64), np.array(cuts), n_below)
     return n_below
+
+
+@kernel
+def _count_cuts_below(cells: np.ndarray, cuts: np.ndarray, n_below: np.ndarray) -> None:
+    """Add to each cell's count the cuts that lie under it, in runs of cells that stay in cache for all the cuts."""
+    for start in range(0, len(cells), _RUN):
+        run = cells[start : start + _RUN]
+        counts = n_below[start : start + _RUN]
+        for cut in cuts:
+            for index in range(len(run)):
+                counts[index] += np.float32(run[index] > cut)
 
 
 def _count_levels(column: Column, index: int, cuts: Cuts) -> int:

@@ -60,7 +60,7 @@ def _cut_columns(table: Table, given: Cuts, cases: Cases, n_classes: int, bins: 
 def _made_finite(values: np.ndarray) -> np.ndarray:
     """Infinite values are moved to just beyond the others, so that they neither sway a mean nor become a cut."""
     is_infinite = np.isinf(values)
-    if not is_infinite.any():
+    if not np.count_nonzero(is_infinite):
         return values
     finite = values[~is_infinite].astype(np.float64)
     with np.errstate(over="ignore"):
@@ -118,9 +118,10 @@ def quantile_cuts(values: np.ndarray, weights: np.ndarray | None, n_bins: int, i
         firsts = np.diff(np.ceil(cumulative * (n_bins / cumulative[-1]) - _SHARE_SLACK).clip(1)).nonzero()[0] + 1
     if ordered[0] < ordered[-1] == ordered[min(ordered.searchsorted(ordered[0], "right"), len(values) - 1)]:
         return ordered[:1].astype(np.float64)
-    firsts = np.unique(ordered.searchsorted(ordered[firsts]))  # equal values all go to the bin of their last
+    firsts = ordered.searchsorted(ordered[np.concatenate(([0], firsts))])  # equal values go to the bin of their last
     if isolates:
-        firsts = np.union1d(firsts, _ends_of_heavy_values(ordered, cumulative, np.append(0, firsts), n_bins))
+        firsts = np.concatenate((firsts, _ends_of_heavy_values(ordered, cumulative, firsts, n_bins)))
+    firsts = np.array(sorted(set(firsts.tolist())))
     return ordered[firsts[firsts > 0] - 1].astype(np.float64)
 
 
