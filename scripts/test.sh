@@ -4,4 +4,4 @@ set -eu
 cd "$(dirname "$0")/.."
 [ -x .venv/bin/python ] || "${PYTHON:-python3}" -m venv .venv
 .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
-exec .venv/bin/python -m pytest --quiet --numprocesses 2 --dist loadfile "$@"
+exec .venv/bin/python -m pytest --quiet --numprocesses 2 --dist loadfile --no-loadscope-reorder "$@"

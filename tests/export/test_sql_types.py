@@ -25,9 +25,9 @@ CREATE DOMAIN measure AS real;
 """
 
 
-def only(database, *dialects):
-    if database.dialect not in dialects:
-        pytest.skip(f"{database.dialect} has no such type")
+def only(*dialects):
+    """Marks a test of a type or a setting that the other databases lack."""
+    return pytest.mark.dialects(*dialects)
 
 
 def answers(database, model, kind, cells):
@@ -112,8 +112,8 @@ def test_text_is_refused_where_training_spelled_numbers_otherwise(database):
     "learner", [dtbench.C45Classifier(), dtbench.C50Classifier(rules=True), dtbench.CARTClassifier()]
 )
 @pytest.mark.parametrize("data", ["decimals", "all digits", "32 bits"])
+@only(*SINGLE)
 def test_32_bit_floats_get_the_answers_of_the_values_that_were_stored(database, learner, data):
-    only(database, *SINGLE)
     rng = np.random.default_rng(0)
     x = rng.random(400) * 20 - 10
     x = x if data == "all digits" else x.round(1)
@@ -123,8 +123,8 @@ def test_32_bit_floats_get_the_answers_of_the_values_that_were_stored(database, 
     assert found == model.predict(X).tolist()
 
 
+@only(*SINGLE)
 def test_32_bit_levels_and_domains(database):
-    only(database, *SINGLE)
     kind = "measure" if database.dialect == "postgresql" else "FLOAT"
     assert answers(database, threshold(1.7), kind, ["1.7", "1.7000002"]) == ["a", "b"]
     assert answers(database, one_per_level(0.1, 0.2), kind, ["0.1", "0.2", "0.3"]) == ["a", "b", "new"]
@@ -153,8 +153,8 @@ def test_what_is_no_date_is_refused(database, kind, cell):
     assert_refused(database, threshold(0.0, Kind.DATE), kind, cell, "should hold ISO 8601|No function|does not exist")
 
 
+@only("sqlite")
 def test_sqlite_reads_every_form_of_offset(database):
-    only(database, "sqlite")
     model = threshold(pd.Timestamp("2024-03-01 12:00").value / 1000, Kind.DATE)
     noon = ["12:00:00+0000", "12:00:00+00", "13:00+01", "06:30-0530", "14:00:00.000+0200", "12:00:00 +0000"]
     later = ["12:00:01+0000", "12:00:00.000001+00", "11:01-01", "11:00:00.5-0100"]
@@ -193,29 +193,29 @@ def test_levels_are_found_as_predict_finds_them(database, levels, loose):
     assert answers(database, model, IGNORES_CASE[database.dialect] if loose else "text", cells) == expected
 
 
+@only("sqlite")
 def test_a_collation_that_ignores_closing_spaces(database):
-    only(database, "sqlite")
     assert answers(database, one_per_level("a", "a "), "TEXT COLLATE RTRIM", ["a", "a "]) == ["a", "b"]
 
 
+@only("duckdb")
 def test_duckdb_may_ignore_case_by_default(database):
-    only(database, "duckdb")
     for proba in (False, True):
         query = to_sql(one_per_level("red", "RED"), dialect="duckdb", proba=proba)
         found = database.run(query, pd.DataFrame({"x": ["red", "RED", "Red"]}), "SET default_collation = 'nocase'")
         assert found.prediction.tolist() == ["a", "b", "new"]
 
 
+@only("postgresql")
 def test_text_of_a_fixed_width(database):
-    only(database, "postgresql")
     for levels in (("red", "blue"), ("red     ", "blue    "), ("red     ", "RED     "), ("1", "1.0")):
         assert answers(database, one_per_level(*levels), "char(8)", [*levels, "green"]) == ["a", "b", "new"]
     assert_refused(database, one_per_level("red", "red "), "char(8)", "red ", "closing spaces")
 
 
 @pytest.mark.parametrize("kind", ["version", "label", "name", "varchar(8)"])
+@only("postgresql")
 def test_any_type_of_text_keeps_levels_that_are_equal_as_numbers_apart(database, kind):
-    only(database, "postgresql")
     assert answers(database, one_per_level("1", "1.0"), kind, ["1", "1.0"]) == ["a", "b"]
 
 
@@ -226,8 +226,8 @@ def test_levels_that_were_imported_as_numbers(database, kind):
     assert_refused(database, one_per_level("1.1", "1.10"), kind, "1.1", "more than one level")
 
 
+@only("duckdb", "postgresql")
 def test_levels_that_were_imported_as_times(database):
-    only(database, "duckdb", "postgresql")
     assert answers(database, one_per_level("2024-01-03", "2024-01-04"), "date", ["2024-01-04"]) == ["b"]
     assert_refused(database, one_per_level("10:30", "11:30"), "time", "10:30", "should hold text")
 
