@@ -1,6 +1,6 @@
 """Holds every learner's SQL and saved file against `predict`, on reference sets with blank cells and unseen levels.
 
-Run from the project's root: python -m scripts.check_exports [SET ...]. It needs the dev extra, and DTBENCH_TRUTH.
+Run from the project's root: python -m scripts.check_exports [SET ...]. It needs the dev extra.
 """
 
 import sys
@@ -14,8 +14,6 @@ from tests.learners.test_exports import CLASSIFIERS, REGRESSORS, assert_travels,
 
 
 def main() -> None:
-    if not truth.SETS:
-        sys.exit("no reference data: set DTBENCH_TRUTH to its folder")
     for data in sys.argv[1:] or truth.SETS:
         X, y = truth.dataset(data)
         learners = REGRESSORS if y.dtype.kind == "f" else CLASSIFIERS

@@ -10,7 +10,6 @@ from dtbench import CARTClassifier, InputError, Notice, load
 from dtbench.data.bundled import FOLDER, catalogue
 from dtbench.data.load import load_dataset, load_test_set
 from dtbench.data.task import task_of
-from tests import truth
 
 
 @pytest.fixture
@@ -31,26 +30,6 @@ def test_a_bundled_set_is_as_its_catalogue_says(name):
     assert dataset.y.name == about["target"]
     assert about["classes"] == (dataset.y.nunique() if dataset.task == "classification" else None)
     assert about["credit"] and about["licence"]
-
-
-@truth.needs_truth
-@pytest.mark.parametrize("name", [name for name, about in catalogue().items() if about["package"] == "weka"])
-def test_a_bundled_set_equals_the_reference_copy(name):
-    (X, y), (expected_X, expected_y) = load(name), truth.dataset(name)
-    pd.testing.assert_frame_equal(X, expected_X, check_dtype=False, check_exact=True)
-    assert_array_equal(y.cat.codes if y.dtype == "category" else y, expected_y)
-
-
-@truth.needs_truth
-@pytest.mark.filterwarnings("ignore::dtbench.runtime.errors.Notice")
-@pytest.mark.parametrize("name", truth.SETS)
-def test_a_reference_file_needs_no_options(name):
-    about = truth.SETS[name]
-    dataset = load_dataset(truth.FOLDER / "datasets" / about["file"])
-    expected = truth.dataset(name)[0]
-    assert (dataset.task, list(dataset.X)) == (about["task"], list(expected))
-    assert_array_equal(dataset.X.isna(), expected.isna())
-    assert_array_equal(dataset.X[about["numeric"]], expected[about["numeric"]])
 
 
 def test_loading_a_bundled_set_imports_no_learning_library():

@@ -1,6 +1,5 @@
 """C5.0 against R's C50: its stored models, and the package itself where it is installed."""
 
-import hashlib
 import re
 import shutil
 import subprocess
@@ -32,7 +31,6 @@ def sizes(model):
     return [len(each.label) if model.rules else size_of(each) for each in model.model_.members]
 
 
-@truth.needs_truth
 @pytest.mark.parametrize(("program", "name"), [(each, name) for each in SETTINGS for name in truth.sets_with(each)])
 def test_same_model_as_c50(program, name):
     (X, y), expected = truth.dataset(name), truth.reference(program, name)
@@ -45,11 +43,9 @@ def test_same_model_as_c50(program, name):
         return
     assert (sizes(model), agreement) == (expected_sizes, 1)
     if expected["shape_sha256"] and (program, name) not in OTHER_SHAPE:
-        shape = ",".join(map(str, truth.shape(model.model_.members[0])))
-        assert hashlib.sha256(shape.encode()).hexdigest() == expected["shape_sha256"]
+        assert truth.shape_hash(model.model_.members[0]) == expected["shape_sha256"]
 
 
-@truth.needs_truth
 @pytest.mark.parametrize("program", ["c50", "c50-rules", "c50-boost"])
 def test_accuracy_and_size_on_the_fixed_folds_of_the_smaller_sets(program):
     gaps, ratios = [], []

@@ -1,5 +1,3 @@
-import hashlib
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,16 +21,14 @@ def groups(model, X):
     return sorted(X.x.fillna("?").groupby(model.apply(X)).agg(lambda cells: "".join(sorted(set(cells)))))
 
 
-@truth.needs_truth
 @pytest.mark.parametrize(
     ("program", "name"), [(p, n) for p in ("chaid", "chaid-exhaustive") for n in truth.sets_with(p)]
 )
 def test_same_tree_as_chaidr(program, name):
     X, y = truth.dataset(name)
-    learner = CHAIDRegressor if truth.SETS[name]["task"] == "regression" else CHAIDClassifier
+    learner = CHAIDRegressor if y.dtype == float else CHAIDClassifier
     model = learner(exhaustive=program != "chaid", bins=10, min_samples_split=100, min_samples_leaf=50).fit(X, y)
-    shape = ",".join(map(str, truth.shape(model.model_.members[0])))
-    assert hashlib.sha256(shape.encode()).hexdigest() == truth.reference(program, name)["shape_sha256"]
+    assert truth.shape_hash(model.model_.members[0]) == truth.reference(program, name)["shape_sha256"]
     if name == "vote":  # chaidr leaves out its one empty row, which changes no prediction
         assert model.model_.members[0].weight[0] == truth.reference(program, name)["tree"]["n"] + 1
     np.testing.assert_allclose(model.predict(X), truth.reference_predictions(program, name), rtol=1e-5)

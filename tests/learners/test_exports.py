@@ -101,7 +101,6 @@ def test_other_settings_with_weights(spec, tmp_path):
     assert_travels(model, spoiled(X), tmp_path)
 
 
-@truth.needs_truth
 @pytest.mark.parametrize("data", truth.SETS)
 def test_reference_data(data, tmp_path):
     """Each set with one learner, in rotation; scripts/check_exports.py tries every pair on every row."""

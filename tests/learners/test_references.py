@@ -1,14 +1,10 @@
 """ID3 and C4.5 against Weka's own trees."""
 
-import hashlib
-
 import numpy as np
 import pytest
 
 from dtbench import C45Classifier, ID3Classifier
 from tests import truth
-
-pytestmark = truth.needs_truth
 
 LEARNERS = {"id3": ID3Classifier(), "j48": C45Classifier(), "j48-unpruned": C45Classifier(prune=None)}
 # J48 does not cut between values that lie within 1e-5. Given glass and segment times 2**30, it makes these errors.
@@ -44,7 +40,7 @@ def test_same_tree_as_weka(program, name):
         assert differing_nodes(tree, expected["tree"], X.columns) == 1
         return
     assert tree.n_nodes == expected["n_nodes"]
-    assert hashlib.sha256(",".join(map(str, truth.shape(tree))).encode()).hexdigest() == expected["shape_sha256"]
+    assert truth.shape_hash(tree) == expected["shape_sha256"]
     assert agreement == 1
     if expected["tree"]:
         tests = tree.tests

@@ -50,7 +50,6 @@ def paired_nodes(model, root):
             pairs += zip(tree.children(node), twin["children"][:: -1 if swapped else 1], strict=True)
 
 
-@truth.needs_truth
 @pytest.mark.parametrize("name", SETS)
 def test_same_tree_surrogates_table_and_importances(name):
     model, expected, (X, _) = fit(name), truth.reference("rpart", name), truth.dataset(name)
@@ -76,7 +75,6 @@ def test_same_tree_surrogates_table_and_importances(name):
     np.testing.assert_allclose(model.feature_importances_, importances / (importances.sum() or 1), atol=1e-9)
 
 
-@truth.needs_truth
 def test_soybean_departs_at_one_tie():
     model = fit("soybean")
     tree, pairs = model.model_.members[0], paired_nodes(model, truth.reference("rpart", "soybean")["tree"])
@@ -84,7 +82,6 @@ def test_soybean_departs_at_one_tie():
     assert tree.tests.gain[tree.first_test[node]] == pytest.approx(twin["improve"], rel=1e-10)
 
 
-@truth.needs_truth
 @pytest.mark.parametrize("name", [name for name in SETS if not name.startswith("weather")])
 def test_same_cross_validated_errors(name, monkeypatch):
     losses = pruning.held_out_losses
