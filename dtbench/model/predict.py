@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dtbench.data.cells import Cells, cell_at, cells_of
-from dtbench.model.routing import Pending, descend, pending_for, soft_share, way_for
-from dtbench.model.tree import SHARE, STAY, Skeleton, Tree
+from dtbench.model.routing import Pending, answer, descend, pending_for, soft_share, way_for
+from dtbench.model.tree import SHARE, STAY, UNANSWERED, Skeleton, Tree
 from dtbench.runtime.intrinsics import window
 from dtbench.runtime.jit import kernel, subroutine
 from dtbench.runtime.runner import INLINE, Runner
@@ -27,6 +27,14 @@ class _SparseValues(NamedTuple):
     start: np.ndarray  # int64
     label: np.ndarray  # int64
     amount: np.ndarray  # float64
+
+
+class Visit(NamedTuple):
+    """What becomes of one row at one node."""
+
+    share: float  # of the row, that comes here
+    test: int  # the first of the node's tests that answers, or UNANSWERED
+    is_soft: bool  # the row lies within the node's soft bounds
 
 
 class Walker:
@@ -74,12 +82,15 @@ class Walker:
         _mix(self._skeleton, *self._values, cells_of(matrix), rows, pending_for(self.tree.n_nodes), main_ends, values)
         return values, main_ends
 
-    def trace(self, matrix: np.ndarray, row: int) -> dict[int, float]:
-        """The share of one row at each node that it visits."""
-        shares = np.zeros(self.tree.n_nodes)
-        _trace(self._skeleton, cells_of(matrix), row, pending_for(self.tree.n_nodes), shares)
-        visited = shares.nonzero()[0]
-        return dict(zip(visited.tolist(), shares[visited].tolist(), strict=True))
+    def trace(self, matrix: np.ndarray, row: int) -> dict[int, Visit]:
+        """The nodes that one row visits."""
+        n_nodes = self.tree.n_nodes
+        shares = np.full(n_nodes, np.nan)
+        tests = np.full(n_nodes, UNANSWERED, np.int64)
+        is_soft = np.zeros(n_nodes, bool)
+        _trace(self._skeleton, cells_of(matrix), row, pending_for(n_nodes), shares, tests, is_soft)
+        visited = np.flatnonzero(~np.isnan(shares)).tolist()
+        return {node: Visit(float(shares[node]), int(tests[node]), bool(is_soft[node])) for node in visited}
 
     @cached_property
     def _values(self) -> tuple[np.ndarray | None, _SparseValues | None]:
@@ -205,12 +216,19 @@ def _mix(
 
 
 @kernel
-def _trace(tree: Skeleton, cells: Cells, row: int, pending: Pending, shares: np.ndarray) -> None:
-    """Fill in the row's share at each node that it visits."""
+def _trace(
+    tree: Skeleton, cells: Cells, row: int, pending: Pending, shares: np.ndarray, tests: np.ndarray, is_soft: np.ndarray
+) -> None:
+    """Fill in the fields of a Visit at each node that the row visits."""
     pending.node[0] = 0
     pending.share[0] = 1.0
     height = 1
     while height:
         node = pending.node[height - 1]
         shares[node] = pending.share[height - 1]
+        for test in range(tree.first_test[node], tree.first_test[node] + tree.n_tests[node]):
+            if answer(tree.tests, test, cell_at(cells, row, tree.tests.column[test])) != UNANSWERED:
+                tests[node] = test
+                is_soft[node] = not np.isnan(soft_share(tree, node, cells, row))
+                break
         height = descend(tree, node, shares[node], cells, row, pending, height - 1)

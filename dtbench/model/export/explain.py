@@ -7,14 +7,7 @@ import numpy as np
 
 from dtbench.data.levels import UNSEEN
 from dtbench.data.schema import Column
-from dtbench.model.export.conditions import (
-    branch_conditions,
-    fallbacks_at,
-    outcomes,
-    rule_conditions,
-    soft_span,
-    tests_at,
-)
+from dtbench.model.export.conditions import branch_conditions, outcomes, rule_conditions
 from dtbench.model.export.outline import check_index
 from dtbench.model.export.rules import default_class, rule_line, rules_of
 from dtbench.model.export.text import indent
@@ -30,27 +23,29 @@ from dtbench.model.export.words import (
     value_words,
 )
 from dtbench.model.model import Model
+from dtbench.model.predict import Visit, Walker
 from dtbench.model.ruleset import RuleSet
-from dtbench.model.tree import SHARE, STAY, UNANSWERED, Tree
+from dtbench.model.tree import SHARE, UNANSWERED, Tree
 from dtbench.runtime.errors import InputError
-
-Way = tuple[int, float, str]  # a branch, its share of the row, and the reason
 
 
 def explain(model: Model, matrix: np.ndarray, row: int | None = None) -> str:
     """The tests that one encoded row meets, in order, and then its prediction."""
     if row is None and len(matrix) != 1:
         raise InputError(f"one row is explained at a time: say which of the {len(matrix):,} with `row`")
-    check_index("row", row := row or 0, len(matrix))
-    lines, cells = [], matrix[row].tolist()
+    row = row or 0
+    check_index("row", row, len(matrix))
+    one_row = matrix[[row]]
+    lines = []
     for index, member in enumerate(model.members):
         lines.append(member_heading(model, index))
-        lines += _path(model, member, cells) if isinstance(member, Tree) else _rules_met(model, member, cells)
-    return "\n".join([*filter(None, lines), _verdict(model, matrix[[row]])]) + "\n"
+        lines += _path(model, member, one_row) if isinstance(member, Tree) else _rules_met(model, member, one_row)
+    return "\n".join([*filter(None, lines), _verdict(model, one_row)]) + "\n"
 
 
-def _verdict(model: Model, matrix: np.ndarray) -> str:
-    values, opening = model.values(matrix), f"Prediction: {printable(model.target)} = "
+def _verdict(model: Model, one_row: np.ndarray) -> str:
+    values = model.values(one_row)
+    opening = f"Prediction: {printable(model.target)} = "
     if model.classes is None:
         assert isinstance(model.members[0], Tree)
         return opening + mean_words(model.members[0], values[0])[0]
@@ -61,7 +56,8 @@ def _verdict(model: Model, matrix: np.ndarray) -> str:
     return f"{opening}{classes[model.decide(values)[0]]}{reason}  [{probabilities}]"
 
 
-def _rules_met(model: Model, rules: RuleSet, cells: list[float]) -> list[str]:
+def _rules_met(model: Model, rules: RuleSet, one_row: np.ndarray) -> list[str]:
+    [cells] = one_row.tolist()
     lines = [
         f"Rule {index + 1}: {rule_line(model, rule)}"
         for index, rule in enumerate(rules_of(model, rules))
@@ -70,56 +66,52 @@ def _rules_met(model: Model, rules: RuleSet, cells: list[float]) -> list[str]:
     return lines or [f"No rule applies, so the default: {default_class(model, rules)}"]
 
 
-def _path(model: Model, tree: Tree, cells: list[float]) -> Iterator[str]:
-    """Lines are indented only where the row is divided among branches."""
+def _path(model: Model, tree: Tree, one_row: np.ndarray) -> Iterator[str]:
+    """The row's way down the tree, in words. Lines are indented only where the row is divided among branches."""
+    visits = Walker(tree).trace(one_row, 0)
     predictions = node_predictions(model, tree)
-    pending = [(0, 1.0, 0, "")]
+    pending = [(0, 0, "")]
     while pending:
-        node, share, depth, arrival = pending.pop()
+        node, depth, arrival = pending.pop()
         yield arrival
-        ways, remark = _ways(model, tree, node, cells) if tree.n_children[node] else ([], "")
-        if remark:
+        if tree.n_children[node] and (remark := _remark(model, tree, node, visits[node], one_row)):
             yield indent(depth) + remark
-        if not ways:
+        children = [child for child in tree.children(node) if child in visits]
+        if not children:
             weight = tree.weight[node]
             size = f"training weight {amount(weight)}" if model.weighted else counted(weight, "training row")
             yield f"{indent(depth)}-> {predictions[node]}  [node {node}, {size}]"
-        is_divided = len(ways) > 1
-        for branch, part, reason in reversed(ways):
-            arrival = indent(depth) + (f"{share * part:.1%} of the row: " if is_divided else "") + reason
-            pending.append((tree.first_child[node] + branch, share * part, depth + is_divided, arrival))
+            continue
+        reasons = _reasons(model, tree, node, visits[node])
+        is_divided = len(children) > 1
+        for child in reversed(children):
+            share = f"{visits[child].share:.1%} of the row: " if is_divided else ""
+            reason = reasons[child - tree.first_child[node]]
+            pending.append((child, depth + is_divided, indent(depth) + share + reason))
 
 
-def _ways(model: Model, tree: Tree, node: int, cells: list[float]) -> tuple[list[Way], str]:
-    """The branches that a row takes at an inner node, and a remark if they are not simply the split's answer."""
-    conditions = branch_conditions(tree, node)
-    reasons = [condition_words(model.schema, condition) for condition in conditions]
-    column, cell = model.schema.columns[conditions[0].column], cells[conditions[0].column]
-    if (soft := soft_span(tree, node)) and soft[0] < cell < soft[2]:
-        low, threshold, high = soft
-        part = 0.5 + 0.5 * (threshold - cell) / (threshold - low if cell <= threshold else high - threshold)
-        remark = f"{printable(column.name)} is close to a soft threshold"
-        return [(0, part, reasons[0]), (1, 1 - part, reasons[1])], remark
-    for rank, test in enumerate(tests_at(tree, node)):
-        for branch, condition in outcomes(tree.tests, test).items():
-            if branch != UNANSWERED and condition.holds(cells[condition.column]):
-                reason = condition_words(model.schema, condition)
-                if rank:
-                    return [(branch, 1.0, f"{reason}, a surrogate for {reasons[branch]}")], _why_unanswered(
-                        column, cell
-                    )
-                return [(branch, 1.0, reason)], ""
-    remark = _why_unanswered(column, cell)
-    if_known, if_missing = fallbacks_at(tree, node)
-    fallback = if_missing if math.isnan(cell) else if_known
-    if fallback == STAY:
-        return [], remark
-    if fallback != SHARE:
-        return [(fallback, 1.0, f"so it follows {reasons[fallback]}")], remark
-    weights = tree.weight[tree.children(node)]
-    return [
-        (branch, weights[branch] / weights.sum(), reasons[branch]) for branch in weights.nonzero()[0].tolist()
-    ], remark
+def _remark(model: Model, tree: Tree, node: int, visit: Visit, one_row: np.ndarray) -> str:
+    """Why the row does not simply follow the answer of an inner node's split; empty if it does."""
+    split = tree.first_test[node]
+    position = tree.tests.column[split]
+    column = model.schema.columns[position]
+    if visit.is_soft:
+        return f"{printable(column.name)} is close to a soft threshold"
+    return "" if visit.test == split else _why_unanswered(column, float(one_row[0, position]))
+
+
+def _reasons(model: Model, tree: Tree, node: int, visit: Visit) -> list[str]:
+    """For each branch of an inner node, what to say if the row takes it."""
+    branches = [condition_words(model.schema, condition) for condition in branch_conditions(tree, node)]
+    if visit.test == UNANSWERED:
+        return branches if tree.fallback[node] == SHARE else [f"so it follows {words}" for words in branches]
+    if visit.is_soft:
+        return branches
+    conditions = outcomes(tree.tests, visit.test)
+    answers = [condition_words(model.schema, conditions[branch]) for branch in range(len(branches))]
+    if visit.test == tree.first_test[node]:
+        return answers
+    return [f"{answer}, a surrogate for {words}" for answer, words in zip(answers, branches, strict=True)]
 
 
 def _why_unanswered(column: Column, cell: float) -> str:

@@ -33,7 +33,8 @@ def gain_table(
     rows = np.flatnonzero(weights > 0)
     if not len(rows):
         raise InputError(f"none of these rows reaches node {node}")
-    labels, weights = pd.factorize(y[rows])[0], weights[rows]
+    labels, _ = pd.factorize(y[rows])
+    weights = weights[rows]
     if labels.min() < 0:
         raise InputError("the target has missing values")
     table = pd.DataFrame(
@@ -44,12 +45,16 @@ def gain_table(
         pd.Index(model.schema.names, name="column"),
         ["split", *_FIGURES],
     )
-    counts, total = np.bincount(labels, weights), float(weights.sum())
-    table.attrs = {"weight": total, "entropy": float(_bits(counts)) / total, "gini": float(_gini(counts)) / total}
+    table.attrs = {
+        "weight": float(weights.sum()),
+        "entropy": float(_entropy(np.bincount(labels, weights))),
+        "gini": _gini_within(np.zeros_like(labels), labels, weights),
+    }
     return table
 
 
 def gain_text(table: pd.DataFrame) -> str:
+    """A gain_table as aligned text, under a line about its node."""
     node = table.attrs
     shown = table.rename(index=printable).rename_axis(None)
     with pd.option_context("display.unicode.east_asian_width", True):
@@ -59,25 +64,20 @@ def gain_text(table: pd.DataFrame) -> str:
 
 def _shares_reaching(tree: Tree, node: int, matrix: np.ndarray) -> np.ndarray:
     """Make the node a leaf that alone predicts 1; a row's prediction is then its share there."""
-    n_children, first_child, value = tree.n_children.copy(), tree.first_child.copy(), np.zeros((tree.n_nodes, 1))
-    n_children[node], first_child[node], value[node] = 0, 0, 1
+    n_children = tree.n_children.copy()
+    first_child = tree.first_child.copy()
+    value = np.zeros((tree.n_nodes, 1))
+    n_children[node] = 0
+    first_child[node] = 0
+    value[node] = 1
     return Walker(tree._replace(n_children=n_children, first_child=first_child, value=value)).values(matrix)[:, 0]
 
 
-def _bits(counts: np.ndarray) -> np.ndarray:
-    """Entropy times weight, along the last axis."""
-    totals = counts.sum(axis=-1)
-    return _times_log(totals) - _times_log(counts).sum(axis=-1)
+def _entropy(counts: np.ndarray) -> np.ndarray:
+    """In bits, along the last axis; 0 where nothing is counted."""
+    from scipy.stats import entropy  # slow to import, and every estimator imports this module
 
-
-def _times_log(weights: np.ndarray) -> np.ndarray:
-    return weights * np.log2(np.where(weights > 0, weights, 1))
-
-
-def _gini(counts: np.ndarray) -> np.ndarray:
-    """Gini impurity times weight, along the last axis."""
-    totals = counts.sum(axis=-1)
-    return totals - (counts**2).sum(axis=-1) / totals
+    return np.nan_to_num(entropy(counts, base=2, axis=-1))
 
 
 def _column_row(column: Column, cells: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> list[str | float]:
@@ -88,7 +88,9 @@ def _column_row(column: Column, cells: np.ndarray, labels: np.ndarray, weights: 
     total = weights.sum()
     if not known.any():
         return ["no values", 0.0, 0.0, 0.0, np.nan]
-    missing_weight, labels, weights = weights[~known].sum(), labels[known], weights[known]
+    missing_weight = weights[~known].sum()
+    labels = labels[known]
+    weights = weights[known]
     values, parts = np.unique(cells[known].astype(float), return_inverse=True)
     split = counted(len(values), "value")
     if not column.is_categorical and len(values) > 1:
@@ -96,10 +98,13 @@ def _column_row(column: Column, cells: np.ndarray, labels: np.ndarray, weights: 
         split = "<= " + value_words(column, _between(float(values[cut]), float(values[cut + 1])))
         parts = (parts > cut).astype(int)
     part_weights = np.bincount(parts, weights)
-    bits_left, gini_left = _impurity_within(parts, labels, weights)
-    gain = max(0.0, _bits(np.bincount(labels, weights)) - bits_left) / total
-    split_info = _bits(np.append(part_weights, missing_weight)) / total
-    return [split, gain, split_info, gain / split_info if split_info > 0 else 0.0, gini_left / weights.sum()]
+    _, pair_weights = _pairs(parts, labels, weights)
+    entropy_within = _entropy(pair_weights) - _entropy(part_weights)  # by the chain rule
+    known_gain = max(0.0, float(_entropy(np.bincount(labels, weights)) - entropy_within))
+    gain = known_gain * weights.sum() / total
+    split_info = float(_entropy(np.append(part_weights, missing_weight)))
+    gain_ratio = gain / split_info if split_info > 0 else 0.0
+    return [split, gain, split_info, gain_ratio, _gini_within(parts, labels, weights)]
 
 
 def _between(low: float, high: float) -> float:
@@ -110,14 +115,18 @@ def _between(low: float, high: float) -> float:
     return threshold
 
 
-def _impurity_within(parts: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """`_bits` and `_gini`, summed over the parts. Only the pairs of a part and a class that occur are tallied."""
+def _pairs(parts: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The part and the weight of each pair of a part and a class that occurs. A full table could be too large."""
     n_classes = labels.max() + 1
     pairs, pair_of_row = np.unique(parts * n_classes + labels, return_inverse=True)
-    pair_weights = np.bincount(pair_of_row, weights)
-    part_weights = np.bincount(parts, weights)
-    shares = pair_weights / part_weights[pairs // n_classes]
-    return -pair_weights @ np.log2(shares), pair_weights @ (1 - shares)
+    return pairs // n_classes, np.bincount(pair_of_row, weights)
+
+
+def _gini_within(parts: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+    """The weighted mean of the parts' Gini impurities."""
+    part_of_pair, pair_weights = _pairs(parts, labels, weights)
+    shares = pair_weights / np.bincount(parts, weights)[part_of_pair]
+    return float(np.average(1 - shares, weights=pair_weights))
 
 
 def _tally(parts: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
@@ -127,11 +136,14 @@ def _tally(parts: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes
 def _best_cut(ranks: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> int:
     """The highest rank on the low side of the cut with most gain; the lowest such cut on a tie."""
     totals = np.bincount(labels, weights)
-    before, left_over, step = np.zeros_like(totals), [], max(1, _CELLS_PER_BLOCK // len(totals))
+    before = np.zeros_like(totals)
+    left_over = []
+    step = max(1, _CELLS_PER_BLOCK // len(totals))
     for start in range(0, ranks.max(), step):
         rows = (start <= ranks) & (ranks < min(start + step, ranks.max()))
         low = before + _tally(ranks[rows] - start, labels[rows], weights[rows], len(totals)).cumsum(axis=0)
-        left_over.append(_bits(low) + _bits(np.maximum(totals - low, 0)))
+        high = np.maximum(totals - low, 0)
+        left_over.append(low.sum(axis=1) * _entropy(low) + high.sum(axis=1) * _entropy(high))
         before = low[-1]
     entropy = np.concatenate(left_over) / totals.sum()
     return int(np.argmax(entropy <= entropy.min() + TIE))
