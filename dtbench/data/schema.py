@@ -12,6 +12,8 @@ from dtbench.data.spelling import Reading
 
 
 class Kind(StrEnum):
+    """What a column holds, which decides how its cells are encoded."""
+
     NUMBER = "number"
     DATE = "date"  # encoded as microseconds since 1970; zoned times as UTC
     BIG_INTEGER = "big integer"  # past 2**53, where floats merge neighbours: encoded by rank among `levels`
@@ -20,6 +22,8 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Column:
+    """One column, as training found it."""
+
     name: str
     kind: Kind = Kind.NUMBER
     levels: tuple[Any, ...] = ()  # plain str, bool, int or float
@@ -29,10 +33,12 @@ class Column:
 
     @property
     def is_categorical(self) -> bool:
+        """Whether it is tested by level, and not against a threshold."""
         return self.kind is Kind.CATEGORY
 
     @property
     def is_numeric(self) -> bool:
+        """Whether it holds numbers, as opposed to dates or categories."""
         return self.kind in (Kind.NUMBER, Kind.BIG_INTEGER)
 
     def decode_threshold(self, threshold: float) -> float | int | np.datetime64:
@@ -46,16 +52,20 @@ class Column:
 
 @dataclass(frozen=True)
 class Schema:
+    """The columns of a table, without its target."""
+
     columns: tuple[Column, ...]
     named: bool  # the names are the user's and are matched at prediction; otherwise x0, x1, ... by position
     reading: Reading | None = field(default=None, compare=False, repr=False)  # of the file that the table came from
 
     @property
     def names(self) -> list[str]:
+        """The columns' names, in order."""
         return [column.name for column in self.columns]
 
     @cached_property
     def all_numbers(self) -> bool:
+        """Whether every column holds plain numbers, which are their own encoding."""
         return all(column.kind is Kind.NUMBER for column in self.columns)
 
     @cached_property

@@ -120,7 +120,7 @@ def encode(X: Any, categorical_features: Any = None) -> Table:
         return table.recoded(_make_categorical, dict.fromkeys(_chosen(categorical_features, X.schema.names)))
     X = _as_frame_or_array(X)
     _check_size(*X.shape)
-    named = isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns)
+    named = _has_names(X)
     schema = Schema(tuple(Column(name) for name in _names(X)), True) if named else _numbered_schema(X.shape[1])
     reading = reading_of(X)
     if categorical_features is None and (matrix := _as_floats(X)) is not None:
@@ -140,7 +140,7 @@ def conform(X: Any, schema: Schema) -> np.ndarray:
         return _translate(X, schema)
     X = _as_frame_or_array(X)
     own = reading_of(X)
-    names = _names(X) if isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns) else None
+    names = _names(X) if _has_names(X) else None
     if (positions := _positions(names, X.shape[1], schema)) is not None:
         X = X.iloc[:, positions]
     if _needs_respelling(X, own, schema):
@@ -153,6 +153,7 @@ def conform(X: Any, schema: Schema) -> np.ndarray:
 
 
 def is_dask(X: Any) -> bool:
+    """Whether this is a Dask collection, which is told without importing Dask."""
     return hasattr(type(X), "__dask_graph__")
 
 
@@ -211,10 +212,15 @@ def _check_size(n_rows: int, n_columns: int) -> None:
         raise InputError(f"the table has {n_columns:,} columns, past the limit of {MAX_COLUMNS:,}; is it transposed?")
 
 
+def _has_names(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns)
+
+
 def _names(frame: pd.DataFrame) -> list[str]:
     names = [str(name) for name in frame.columns.tolist()]
     if len(set(names)) < len(names):
-        raise InputError(f"more than one column is named {Counter(names).most_common(1)[0][0]!r}")
+        [(repeated, _)] = Counter(names).most_common(1)
+        raise InputError(f"more than one column is named {repeated!r}")
     return names
 
 
@@ -308,7 +314,8 @@ def _decode(column: Column, cells: np.ndarray) -> pd.Series:
 
 
 def _make_categorical(table: Table, chosen: Iterable[int]) -> Table:
-    columns, encoded = list(table.schema.columns), list(table.matrix.T)
+    columns = list(table.schema.columns)
+    encoded = list(table.matrix.T)
     for index in chosen:
         if not columns[index].is_categorical:
             cells = _decode(columns[index], encoded[index]).astype(object)

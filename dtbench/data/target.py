@@ -12,6 +12,7 @@ from dtbench.runtime.errors import InputError
 
 
 def target_name(y: Any) -> str:
+    """The name of a Series, or `y` for a target that has none."""
     name = getattr(y, "name", None)
     return name if isinstance(name, str) else "y"
 
@@ -69,6 +70,7 @@ def _sorted_classes(found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def encode_numbers(y: Any) -> np.ndarray:
+    """A regression target, checked, as float64."""
     try:
         numbers = np.array(y, np.float64)
     except (ValueError, TypeError) as error:
@@ -79,6 +81,7 @@ def encode_numbers(y: Any) -> np.ndarray:
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    """The rows' weights, checked, as float64. A single number is the weight of every row."""
     try:
         weights = np.array(sample_weight, np.float64)
     except (ValueError, TypeError) as error:

@@ -3,9 +3,18 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from dtbench.model.ruleset import HOLDS, RuleSet
 from dtbench.model.tree import STAY, UNANSWERED, Tests, Tree
+
+
+class SoftSpan(NamedTuple):
+    """A soft threshold, and the bounds between which a row is shared by both branches."""
+
+    low: float
+    threshold: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,7 @@ class Ranges:
         return Ranges(self.column, spans, self.missing and other.missing)
 
     def holds(self, cell: float) -> bool:
+        """Whether an encoded cell meets the condition."""
         if math.isnan(cell):
             return self.missing
         return any((low < cell or low == -math.inf) and cell <= high for low, high in self.spans)
@@ -47,6 +57,7 @@ class Levels:
         return Levels(self.column, self.codes - other.codes if other.negated else self.codes & other.codes, missing)
 
     def holds(self, cell: float) -> bool:
+        """Whether an encoded cell meets the condition."""
         return self.missing if math.isnan(cell) else (cell in self.codes) != self.negated
 
 
@@ -76,10 +87,13 @@ def outcomes(
         }
         return defaultdict(lambda: Levels(column), levels)
     spans: dict[int, list[tuple[float, float]]] = {if_missing: []}
+    previous_branch = None
     for low, high, branch in zip([-math.inf, *keys], keys, branches, strict=False):
         own = spans.setdefault(branch, [])
-        joins_last = own and own[-1][1] == low
-        own.append((own.pop()[0] if joins_last else low, high))
+        if branch == previous_branch:
+            low, _ = own.pop()
+        own.append((low, high))
+        previous_branch = branch
     ranges = {branch: Ranges(column, tuple(each), missing=branch == if_missing) for branch, each in spans.items()}
     return defaultdict(lambda: Ranges(column), ranges)
 
@@ -97,19 +111,21 @@ def tests_at(tree: Tree, node: int) -> range:
 
 def branch_conditions(tree: Tree, node: int) -> list[Condition]:
     """What sends a whole row to each child, leaving surrogates aside."""
-    test, fallback = tree.first_test[node], int(tree.fallback[node])
+    test = tree.first_test[node]
+    fallback = int(tree.fallback[node])
     found = outcomes(tree.tests, test)
     if fallback >= 0 and (tree.n_tests[node] == 1 or fallback not in found):
         found = outcomes(tree.tests, test, *fallbacks_at(tree, node))
     return [found[branch] for branch in range(tree.n_children[node])]
 
 
-def soft_span(tree: Tree, node: int) -> tuple[float, float, float] | None:
+def soft_span(tree: Tree, node: int) -> SoftSpan | None:
     """The lower bound, threshold and upper bound of a node whose threshold is soft."""
     if len(tree.soft_bounds) and tree.n_children[node]:
         low, high = tree.soft_bounds[node].tolist()
         if low < high:
-            return low, float(tree.tests.key[tree.tests.start[tree.first_test[node]]]), high
+            threshold = float(tree.tests.key[tree.tests.start[tree.first_test[node]]])
+            return SoftSpan(low, threshold, high)
     return None
 
 
@@ -120,6 +136,7 @@ def narrowed(conditions: dict[int, Condition], extra: Condition) -> dict[int, Co
 
 
 def rule_conditions(rules: RuleSet, rule: int) -> list[Condition]:
+    """What a row must meet for one rule of a set to apply, with one condition for each column."""
     conditions: dict[int, Condition] = {}
     for test in range(rules.start[rule], rules.start[rule + 1]):
         conditions = narrowed(conditions, outcomes(rules.conditions, test)[HOLDS])

@@ -22,11 +22,14 @@ from dtbench.model.ruleset import RuleSet
 from dtbench.model.tree import Tree
 
 _PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#666666")  # Okabe and Ito's
-_LINE_LENGTH, _MAX_LINES = 36, 4
+_LINE_LENGTH = 36
+_MAX_LINES = 4
 _LEAVES_PER_MEMBER = 4  # the least worth drawing, when an ensemble shares max_leaves
 
 
 class Box(NamedTuple):
+    """One node or rule in a picture."""
+
     parent: int  # its position among the boxes; -1 for the first
     edge: list[str]  # the conditions that lead here
     title: str  # the tested column, or the prediction
@@ -37,11 +40,14 @@ class Box(NamedTuple):
 
 
 class Panel(NamedTuple):
+    """The picture of one tree or rule set."""
+
     heading: str
     boxes: list[Box]  # each followed by all those below it
 
 
 def panels(model: Model, max_depth: int | None, max_leaves: int | None) -> Iterator[Panel]:
+    """A panel for each member that is drawn. The members share max_leaves, and a last heading counts any left out."""
     check_limits(max_depth, max_leaves)
     members = model.members
     if max_leaves is not None:
@@ -58,7 +64,8 @@ def panels(model: Model, max_depth: int | None, max_leaves: int | None) -> Itera
 
 
 def _tree_boxes(model: Model, tree: Tree, max_depth: int | None, max_leaves: int | None) -> Iterator[Box]:
-    predictions, correct = node_predictions(model, tree), correct_weights(model, tree)
+    predictions = node_predictions(model, tree)
+    correct = correct_weights(model, tree)
     positions = {-1: -1}
     for position, (node, parent, _, condition, n_hidden) in enumerate(outline(tree, max_depth, max_leaves)):
         positions[node] = position
@@ -100,6 +107,7 @@ def wrapped(*texts: str) -> list[str]:
 
 
 def class_colour(label: int) -> str:
+    """The colour of the class with this index, as #rrggbb."""
     if label < len(_PALETTE):
         return _PALETTE[label]
     channels = colorsys.hls_to_rgb(label * 0.381966 % 1, 0.4 + 0.12 * (label % 3), 0.55)  # golden-angle hues

@@ -11,6 +11,7 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
 def to_dot(model: Model, max_depth: int | None = None, max_leaves: int | None = None) -> str:
+    """One directed graph, with a box for each node or rule that is shown."""
     lines = [
         f"rankdir={'LR' if isinstance(model.members[0], RuleSet) else 'TB'}; ordering=out;",
         'node [shape=box, style="rounded,filled", fillcolor=white, fontname=Helvetica];',

@@ -20,12 +20,12 @@ from dtbench.model.tree import Tests, Tree, offsets
 from dtbench.runtime.errors import InputError
 from dtbench.runtime.files import write_file
 
-FORMAT, VERSION = "dtbench-model", 2
+FORMAT = "dtbench-model"
+VERSION = 2
 
 # The arrays that are stored, with the types that kernels are compiled for.
 _TESTS = {"column": "i4", "on_levels": "?", "gain": "f8", "start": "i8", "key": "f8", "branch": "i4"}
-_TREE = {"n_children": "i4", "n_tests": "i4", "fallback": "i4"}
-_TREE |= {"weight": "f8", "soft_bounds": "f8"}
+_TREE = {"n_children": "i4", "n_tests": "i4", "fallback": "i4", "weight": "f8", "soft_bounds": "f8"}
 _NODE_TABLES = ("stats", "value")
 _RULES = {"start": "i8", "label": "i4", "vote": "f8", "covered": "f8", "correct": "f8", "default": "f8"}
 
@@ -42,7 +42,7 @@ def write_model(path: str | os.PathLike[str], model: Model, estimator: dict[str,
         "target": model.target,
         "classes": None if model.classes is None else _classes_json(model.classes),
         "named": model.schema.named,
-        "columns": [vars(column) | {"levels": _plain_json(column.levels)} for column in model.schema.columns],
+        "columns": [_column_json(column) for column in model.schema.columns],
         "reading": None if model.schema.reading is None else model.schema.reading.as_json(),
         "voting": model.voting,
         "weights": [float(weight) for weight in model.weights],
@@ -80,6 +80,7 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Model, dict[str, Any]]:
 
 
 def refuse_damaged(path: str | os.PathLike[str], cause: object) -> NoReturn:
+    """Raise the error for a damaged file, with its cause cut to one short line."""
     raise InputError(f"{path} is damaged: {' '.join(str(cause).split())[:200]}") from None
 
 
@@ -122,6 +123,17 @@ def _plain_json(values: Any) -> list[Any]:
         if not isinstance(value, _PLAIN):
             raise InputError(f"cannot save {value!r}: levels and classes must be text, numbers or booleans")
     return [{"float": str(value)} if value in (np.inf, -np.inf) else value for value in plain]
+
+
+def _column_json(column: Column) -> dict[str, Any]:
+    return {
+        "name": column.name,
+        "kind": column.kind,
+        "levels": _plain_json(column.levels),
+        "declared": column.declared,
+        "ordered": column.ordered,
+        "empty": column.empty,
+    }
 
 
 def _classes_json(classes: np.ndarray) -> dict[str, Any]:
@@ -225,7 +237,8 @@ def _read_member(member: dict[str, Any]) -> Tree | RuleSet:
 
 
 def _read_document(document: dict[str, Any]) -> Model:
-    classes, costs = document["classes"], document["costs"]
+    classes = document["classes"]
+    costs = document["costs"]
     return Model(
         _read_schema(document),
         _typed(document["target"], str),

@@ -13,6 +13,8 @@ from dtbench.runtime.errors import InputError
 
 
 class Entry(NamedTuple):
+    """A node that is shown."""
+
     node: int
     parent: int  # -1 at the root
     depth: int
@@ -21,6 +23,7 @@ class Entry(NamedTuple):
 
 
 def outline(tree: Tree, max_depth: int | None = None, max_leaves: int | None = None) -> Iterator[Entry]:
+    """The nodes within the limits, each followed by all those below it."""
     check_limits(max_depth, max_leaves)
     is_open = _open_nodes(tree, max_depth, max_leaves)
     n_leaves = _count_leaves(tree)
@@ -49,12 +52,14 @@ def _count_leaves(tree: Tree) -> np.ndarray:
 
 
 def check_limits(max_depth: int | None, max_leaves: int | None) -> None:
+    """Refuse a limit that is neither None nor a whole number in its range."""
     for name, limit, least in (("max_depth", max_depth, 0), ("max_leaves", max_leaves, 1)):
         if limit is not None and not (isinstance(limit, Integral) and limit >= least):
             raise InputError(f"{name} must be a whole number from {least} up, not {limit!r}")
 
 
 def check_index(name: str, index: int, count: int) -> None:
+    """Refuse an index that is not that of one of `count` things called `name`."""
     if not (isinstance(index, Integral) and 0 <= index < count):
         raise InputError(f"there is no {name} {index!r}: they are numbered from 0 to {count - 1}")
 
@@ -66,9 +71,11 @@ def _open_nodes(tree: Tree, max_depth: int | None, max_leaves: int | None) -> np
         may_open &= tree.depths() < max_depth
     if max_leaves is None:
         return may_open
-    is_open, n_shown, closed = np.zeros_like(may_open), 1, [(0.0, 0)]
+    is_open = np.zeros_like(may_open)
+    n_shown = 1
+    closed = [(0.0, 0)]  # a heap of (negated weight, node)
     while closed:
-        node = heapq.heappop(closed)[1]
+        _, node = heapq.heappop(closed)
         # The root opens however many children it has: a lone box would show nothing.
         if may_open[node] and (n_shown + tree.n_children[node] - 1 <= max_leaves or node == 0):
             is_open[node] = True

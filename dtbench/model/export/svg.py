@@ -14,11 +14,19 @@ from dtbench.model.export.diagram import Box, class_colour, panels, wrapped
 from dtbench.model.export.words import class_words, printable
 from dtbench.model.model import Model
 
-_FONT_SIZE, _LINE, _PADDING, _BAR = 12, 15, 6, 6
-_MARGIN, _GAP, _STEM = 12, 8, 14
+_FONT_SIZE = 12
+_LINE = 15
+_PADDING = 6
+_BAR = 6
+_MARGIN = 12
+_GAP = 8
+_STEM = 14
 _LEGEND_WIDTH = 640
 _MOST_CENTRED = 60  # with more boxes, a parent sits level with its first child, so that the root is on the first screen
-_INK, _FAINT_INK, _STROKE, _INNER_FILL = "#1f2328", "#57606a", "#8c959f", "#f1f3f5"
+_INK = "#1f2328"
+_FAINT_INK = "#57606a"
+_STROKE = "#8c959f"
+_INNER_FILL = "#f1f3f5"
 
 
 @dataclass
@@ -35,6 +43,7 @@ class _Place:
 
 
 def to_svg(model: Model, max_depth: int | None = None, max_leaves: int | None = None) -> str:
+    """One <svg> element, with a legend of the classes and then each member that is shown."""
     classes = class_words(model)
     parts, right, bottom = _legend(printable(model.target), classes)
     for heading, boxes in panels(model, max_depth, max_leaves):
@@ -48,7 +57,8 @@ def to_svg(model: Model, max_depth: int | None = None, max_leaves: int | None = 
         for place in places:
             parts += [*_draw_edge(place, places), *_draw_box(place, classes)]
             right = max(right, place.x + place.width)
-    width, height = right + _MARGIN, bottom + _MARGIN
+    width = right + _MARGIN
+    height = bottom + _MARGIN
     opening = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
         f'font-family="Helvetica, Arial, sans-serif" font-size="{_FONT_SIZE}" fill="{_INK}">'
@@ -63,7 +73,9 @@ def _ems(char: str) -> float:
         return 0.8 if char.islower() and unicodedata.east_asian_width(char) not in "WF" else 1.1
     if char in "MWmw@%&":
         return 1.05
-    return 0.42 if char in " .,:;'!|ijlI" else 0.8 if char.isupper() or char in "<=>+#" else 0.65
+    if char in " .,:;'!|ijlI":
+        return 0.42
+    return 0.8 if char.isupper() or char in "<=>+#" else 0.65
 
 
 def _width(*lines: str) -> int:
@@ -94,7 +106,8 @@ def _set_rows(places: list[_Place], bottom: int) -> int:
         below = max(below, place.height // 2)
         if place.box.is_end:
             place.y = bottom + _GAP + above
-            bottom, above, below = place.y + below, 0, 0
+            bottom = place.y + below
+            above = below = 0
     last_child_y: dict[int, int] = {}
     for place in reversed(places[1:]):  # a parent's first child is the last to set its height
         last = last_child_y.setdefault(place.box.parent, place.y)
@@ -115,7 +128,9 @@ def _draw_edge(place: _Place, places: list[_Place]) -> Iterator[str]:
 
 
 def _draw_box(place: _Place, classes: list[str]) -> Iterator[str]:
-    box, left, top = place.box, place.x + _PADDING, place.y - place.height // 2
+    box = place.box
+    left = place.x + _PADDING
+    top = place.y - place.height // 2
     tip = [f"{box.name}: {box.title}", *(f"{classes[label]}: {share:.1%}" for label, share in box.shares.items())]
     yield "<g><title>" + escape("\n".join(tip), False) + "</title>"
     fill = "white" if box.is_end else _INNER_FILL
@@ -141,7 +156,8 @@ def _legend(target: str, classes: list[str]) -> tuple[list[str], int, int]:
     for label, name in enumerate(classes):
         width = 2 * _STEM + _width(name)
         if x + width > _LEGEND_WIDTH:
-            x, y = _MARGIN, y + _LINE + 3
+            x = _MARGIN
+            y = y + _LINE + 3
         parts += [_rectangle(x, y - 10, 10, 10, class_colour(label)), _text(x + _STEM, y, name)]
         x += width
         right = max(right, x)

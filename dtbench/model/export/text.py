@@ -32,6 +32,7 @@ def to_rules(model: Model) -> str:
 
 
 def indent(depth: int) -> str:
+    """The margin of a line at this depth."""
     return "|   " * min(depth, _MAX_INDENT) + (f"[depth {depth + 1}] " if depth >= _MAX_INDENT else "")
 
 
@@ -42,7 +43,8 @@ def _document(model: Model, lines_of: Callable[[Tree | RuleSet], Iterable[str]],
 
 
 def _tree_lines(model: Model, tree: Tree, max_depth: int | None, details: bool) -> Iterator[str]:
-    predictions, correct = node_predictions(model, tree), correct_weights(model, tree)
+    predictions = node_predictions(model, tree)
+    correct = correct_weights(model, tree)
     for node, _, depth, condition, n_hidden in outline(tree, max_depth):
         line = "" if condition is None else indent(depth - 1) + condition_words(model.schema, condition)
         is_end = n_hidden or not tree.n_children[node]
@@ -63,7 +65,8 @@ def _node_notes(model: Model, tree: Tree, node: int, prediction: str) -> Iterato
         low, _, high = (value_words(model.schema.columns[tree.tests.column[split]], bound) for bound in soft)
         yield f"soft between {low} and {high}"
     for test in surrogates:
-        found, first = outcomes(tree.tests, test), tree.first_child[node]
+        found = outcomes(tree.tests, test)
+        first = tree.first_child[node]
         branches = sorted(found.keys() - {UNANSWERED})
         ways = (f"{condition_words(model.schema, found[branch])} to node {first + branch}" for branch in branches)
         yield "surrogate: " + "; ".join(ways)

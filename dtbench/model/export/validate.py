@@ -21,11 +21,13 @@ class Inconsistent(ValueError):
 
 
 def require(condition: object, problem: str) -> None:
+    """Raise Inconsistent unless the condition holds, in every element if it is an array."""
     if not np.all(np.asarray(condition)):
         raise Inconsistent(problem)
 
 
 def check_model(model: Model) -> None:
+    """Raise Inconsistent unless the model is safe to predict with and to export."""
     _check_schema(model.schema)
     n_members = len(model.members)
     require(n_members and len(model.weights) == n_members, "it needs one weight for each of one or more members")
@@ -118,7 +120,8 @@ def _check_tests(tests: Tests, columns: _Columns, n_branches: np.ndarray) -> Non
     require(np.isfinite(tests.gain), "a gain is not a number")
     owner = np.repeat(np.arange(n_tests), np.diff(tests.start))
     require((tests.branch >= UNANSWERED) & (tests.branch < n_branches[owner]), "a branch does not exist")
-    key, on_levels = tests.key, tests.on_levels[owner]
+    key = tests.key
+    on_levels = tests.on_levels[owner]
     is_last = np.diff(owner, append=n_tests) > 0
     require((key[:-1] < key[1:]) | is_last[:-1], "a test's keys are out of order")
     is_valid = columns.admit(tests.column[owner], key) & (~on_levels | (key == np.floor(key)))
@@ -127,7 +130,8 @@ def _check_tests(tests: Tests, columns: _Columns, n_branches: np.ndarray) -> Non
 
 def _check_tree(tree: Tree, columns: _Columns, n_classes: int) -> None:
     """`first_child` and `first_test` are not checked: a reader derives them from the counts."""
-    n_nodes, n_children = tree.n_nodes, tree.n_children
+    n_nodes = tree.n_nodes
+    n_children = tree.n_children
     shapes = {each.shape for each in (n_children, tree.n_tests, tree.fallback, tree.weight)}
     require(n_nodes and shapes == {(n_nodes,)}, "nodes are miscounted")
     require(tree.stats.shape == (n_nodes, n_classes or 2), "its counts do not match its nodes and classes")
@@ -164,7 +168,8 @@ def _check_soft_bounds(tree: Tree, columns: _Columns) -> None:
     require(tree.soft_bounds.shape in ((0, 2), (tree.n_nodes, 2)), "soft bounds do not match its nodes")
     nodes = np.flatnonzero(~np.isnan(tree.soft_bounds).all(axis=1))
     require(tree.n_children[nodes] == 2, "soft bounds need two branches")
-    tests, test = tree.tests, tree.first_test[nodes]
+    tests = tree.tests
+    test = tree.first_test[nodes]
     first = tests.start[test]
     require(~tests.on_levels[test] & (tests.start[test + 1] == first + 2), "soft bounds need a threshold")
     require((tests.branch[first] == 0) & (tests.branch[first + 1] == 1), "soft bounds need the low branch first")
@@ -174,7 +179,8 @@ def _check_soft_bounds(tree: Tree, columns: _Columns) -> None:
 
 
 def _check_rules(rules: RuleSet, columns: _Columns, n_classes: int) -> None:
-    n_rules, n_tests = len(rules.label), len(rules.conditions.column)
+    n_rules = len(rules.label)
+    n_tests = len(rules.conditions.column)
     shapes = {each.shape for each in (rules.label, rules.vote, rules.covered, rules.correct)}
     require(shapes == {(n_rules,)}, "rules are miscounted")
     _check_offsets(rules.start, n_rules, n_tests, shortest=0)

@@ -19,10 +19,12 @@ _AMBIGUOUS_LEVEL = re.compile(r'^$|^\s|\s$|[,{}"]|\bmissing$| AND | THEN ')
 
 
 def amount(weight: float) -> str:
+    """A weight, to at most two decimals."""
     return f"{weight:.2f}".rstrip("0").rstrip(".")
 
 
 def counted(count: float, noun: str, plural: str = "") -> str:
+    """For instance `1 leaf` or `2.5 rows`."""
     return f"1 {noun}" if amount(count) == "1" else f"{amount(count)} {plural or noun + 's'}"
 
 
@@ -82,15 +84,16 @@ def conjunct_words(schema: Schema, condition: Condition) -> str:
 
 
 def _level_choices(column: Column, name: str, condition: Levels) -> list[str]:
-    codes, one, several = condition.codes, "=", "in"
-    if condition.negated and 0 < 2 * len(codes) < len(column.levels):
-        one, several = "!=", "not in"
-    elif condition.negated:
+    codes = condition.codes
+    lists_excluded = condition.negated and 0 < 2 * len(codes) < len(column.levels)  # if that is the shorter list
+    if condition.negated and not lists_excluded:
         codes = frozenset(range(len(column.levels))) - codes
     levels = [value_words(column, code) for code in sorted(codes)]
     if len(levels) > 1:
-        return [f"{name}{several} {{{', '.join(levels)}}}"]
-    return [f"{name}{one} {level}" for level in levels]
+        operator = "not in" if lists_excluded else "in"
+        return [f"{name}{operator} {{{', '.join(levels)}}}"]
+    operator = "!=" if lists_excluded else "="
+    return [f"{name}{operator} {level}" for level in levels]
 
 
 def _span_words(column: Column, name: str, low: float, high: float) -> str:
@@ -98,11 +101,13 @@ def _span_words(column: Column, name: str, low: float, high: float) -> str:
         return f"{name}is known" if high == math.inf else f"{name}<= {value_words(column, high)}"
     if high == math.inf:
         return f"{name}> {value_words(column, low)}"
-    low_words, high_words = value_words(column, low), value_words(column, high)
+    low_words = value_words(column, low)
+    high_words = value_words(column, high)
     return f"{low_words} < {name}<= {high_words}" if name else f"> {low_words}, <= {high_words}"
 
 
 def class_words(model: Model) -> list[str]:
+    """The name of each class; empty in regression."""
     return [] if model.classes is None else [printable(label) for label in model.classes]
 
 
@@ -119,6 +124,7 @@ def labels_of(model: Model, probabilities: np.ndarray) -> np.ndarray:
 
 
 def node_predictions(model: Model, tree: Tree) -> list[str]:
+    """The class or mean that each node predicts."""
     if model.classes is None:
         return mean_words(tree, tree.value[:, 0])
     classes = class_words(model)

@@ -12,6 +12,7 @@ _MAX_NODES = 4000
 
 
 def fits_one_case(tree: Tree) -> bool:
+    """Whether the tree is small enough for one expression, and never divides a row."""
     is_soft = (tree.soft_bounds[:, 0] < tree.soft_bounds[:, 1]).any()
     return tree.n_nodes <= _MAX_NODES and not is_soft and not (tree.fallback[tree.n_children > 0] == SHARE).any()
 
@@ -32,7 +33,8 @@ def case_lines(tree: Tree, reader: CellReader, predictions: list[str]) -> Iterat
         if not tree.n_children[node]:
             yield f"{margin}ELSE {predictions[node]}"
             continue
-        first, last = tree.first_child[node], last_branches[node]
+        first = tree.first_child[node]
+        last = last_branches[node]
         items: list[str | tuple[int, str]] = []
         for branch, predicate in _predicates(tree, node, reader, last):
             end = node if branch == STAY else first + branch
@@ -45,11 +47,13 @@ def case_lines(tree: Tree, reader: CellReader, predictions: list[str]) -> Iterat
 
 def _last_branches(tree: Tree) -> list[int]:
     """At each node, the branch that needs the most nesting."""
-    nesting, branches = [0] * tree.n_nodes, [0] * tree.n_nodes
+    nesting = [0] * tree.n_nodes
+    branches = [0] * tree.n_nodes
     for node in reversed(range(tree.n_nodes)):
         if ranked := sorted((nesting[child], branch) for branch, child in enumerate(tree.children(node))):
             deepest, branches[node] = ranked.pop()
-            nesting[node] = max(deepest, 1 + max(ranked, default=(0, 0))[0])
+            second_deepest = max((depth for depth, _ in ranked), default=0)
+            nesting[node] = max(deepest, 1 + second_deepest)
     return branches
 
 

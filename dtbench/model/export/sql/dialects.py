@@ -12,7 +12,8 @@ from dtbench.model.export.sql.templates import DUCKDB, POSTGRESQL, SQLITE, CellT
 from dtbench.runtime.errors import InputError
 
 _MOST_TERMS = 40  # in one chain of operators; databases limit an expression's depth to about 1,000
-_SQLITE_LISTS, _SQLITE_LIST_LENGTH = 500, 10_000  # it takes 500 terms in a UNION
+_SQLITE_LISTS = 500  # it takes so many terms in a UNION
+_SQLITE_LIST_LENGTH = 10_000
 _SQLITE_ARGUMENTS = 100  # of one function
 _CONTROL = re.compile(r"([\x00-\x1f\x7f-\x9f])")
 
@@ -30,6 +31,7 @@ class Dialect:
     max_bytes: int  # of a statement
 
     def name(self, name: str) -> str:
+        """The name of a column or table, quoted."""
         if "\0" in name:
             raise InputError(f"{self.title} cannot name a column or table {name!r}")
         return '"' + name.replace('"', '""') + '"'
@@ -52,12 +54,15 @@ class Dialect:
         return "'" + text.replace("'", "''") + "'"
 
     def number(self, number: float) -> str:
+        """A constant that the database reads as exactly this float."""
         return repr(float(number)) if math.isfinite(number) else f"CAST('{number}' AS {self.real})"
 
     def integer(self, integer: int) -> str:
+        """A constant that the database reads as exactly this integer."""
         return str(integer)
 
     def constant(self, value: Any) -> str:
+        """None, a truth value or a number as such, and anything else as text."""
         if value is None:
             return "NULL"
         if isinstance(value, bool):
@@ -105,7 +110,8 @@ class _SQLite(Dialect):
 
     def table(self, rows: Iterable[Sequence[Any]], reals: Sequence[int]) -> str:
         """Its planner's row count overflows on a long VALUES list, and it then scans where it should search."""
-        listed, lists = list(rows), []
+        listed = list(rows)
+        lists = []
         if len(listed) > (most := _SQLITE_LISTS * _SQLITE_LIST_LENGTH):
             raise InputError(f"the model is too large for SQLite: it needs a table of over {most:,} rows; prune it")
         for start in range(0, len(listed), _SQLITE_LIST_LENGTH):
@@ -174,6 +180,7 @@ DIALECTS = {
 
 
 def dialect_named(name: str) -> Dialect:
+    """The dialect that a user names, in any case."""
     key = str(name).lower()
     if found := DIALECTS.get("postgresql" if key == "postgres" else key):
         return found

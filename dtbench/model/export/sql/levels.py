@@ -66,7 +66,8 @@ class TextLevels:
 
     def _retyped_cells(self) -> Iterator[When]:
         """Importers take levels such as 01 and TRUE for numbers and truth values, which must find their level again."""
-        source, text = self._source, self._source.dialect.text
+        source = self._source
+        text = self._source.dialect.text
         codes = defaultdict(list)
         for code, level in enumerate(self._levels):
             for spelling in _spellings(level):
@@ -87,7 +88,8 @@ class TextLevels:
 
     def _cells_kept_apart(self) -> Iterator[When]:
         """The levels that share a key are found by their text, or else by their text without the spaces around it."""
-        source, text = self._source, self._source.dialect.text
+        source = self._source
+        text = self._source.dialect.text
         apart = [self._levels[code] for code in self._apart]
         by_trimmed = codes_by_trimmed_text(apart)
         if source.templates.is_padded and (lost := _alike_when_padded(apart)):

@@ -99,11 +99,13 @@ def _stepwise_query(
     inputs += [f"source.{dialect.name(name)} AS kept{index}" for index, name in enumerate(kept)]
     steps = {"dtbench_cells AS MATERIALIZED": f"{_select(inputs)}\nFROM {source}"} | steps
     if model.classes is None:
-        outputs, tables = ["p AS prediction"], "dtbench_values"
+        outputs = ["p AS prediction"]
+        tables = "dtbench_values"
     else:
         steps |= class_steps(model, dialect)
         whens = "".join(f" WHEN {index} THEN {label}" for index, label in enumerate(_class_constants(model, dialect)))
-        outputs, tables = [f"CASE label{whens} END AS prediction"], "dtbench_choices"
+        outputs = [f"CASE label{whens} END AS prediction"]
+        tables = "dtbench_choices"
     if proba:
         names = probability_names(model)
         sums = [f"SUM(CASE WHEN label = {label} THEN p ELSE 0.0 END) AS p{label}" for label in range(len(names))]

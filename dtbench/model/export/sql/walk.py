@@ -34,6 +34,8 @@ class _Edge(NamedTuple):
 
 
 class Walk:
+    """The states and edges of some trees, and the steps of the query that follows them."""
+
     def __init__(self, trees: list[Tree], reader: CellReader) -> None:
         self._reader = reader
         self._edges: list[_Edge] = []
@@ -74,7 +76,8 @@ class Walk:
             if self._reader.schema.columns[column].kind in (Kind.CATEGORY, Kind.BIG_INTEGER):
                 keys = tree.tests.key[tree.tests.start[test] : tree.tests.start[test + 1]]
                 self._codes[column].update(keys[np.isfinite(keys)].astype(int).tolist())
-                self._codes[column].update(range(math.floor(soft[0]), math.floor(soft[2]) + 1) if soft else ())
+                if soft:
+                    self._codes[column].update(range(math.floor(soft.low), math.floor(soft.high) + 1))
             otherwise = if_missing = state
 
     def _add_fallback(self, member: int, tree: Tree, node: int, first_child: int, fallback: int) -> int:
