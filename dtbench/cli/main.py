@@ -31,7 +31,8 @@ COMMANDS = {
     "review": ("review:review", "Judge one commit against another on the asv suites."),
 }
 
-BAD_INPUT, INTERRUPTED = 2, 130
+BAD_INPUT = 2
+INTERRUPTED = 130
 
 
 def tell(message: object) -> None:

@@ -95,8 +95,10 @@ def _predictions_on_cluster(
     from dtbench.cluster.folder import count_files
     from dtbench.cluster.runner import ClusterRunner
 
-    cluster, folder = ClusterRunner(client), Path(data).absolute()
-    sent, [n_files] = cluster.send(model), cluster.map(count_files, [(folder,)])
+    cluster = ClusterRunner(client)
+    folder = Path(data).absolute()
+    sent = cluster.send(model)
+    [n_files] = cluster.map(count_files, [(folder,)])
     tasks = [(sent, str(folder), proba, keep, reading | {"files": (file, file + 1)}) for file in range(n_files)]
     return cluster.map(predictions, tasks)
 

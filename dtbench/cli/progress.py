@@ -25,6 +25,7 @@ class _Announcer(event.Listener):
 
 
 def saying_if_compiling() -> AbstractContextManager[Any]:
+    """A context that tells the user, once, if Numba starts to compile."""
     return event.install_listener("numba:compile", _Announcer())
 
 
@@ -33,7 +34,8 @@ class ShownProgress(Progress):
 
     def __init__(self) -> None:
         self._on_terminal = sys.stderr.isatty()
-        self._shown_at, self._shown = -math.inf, (0, 0)
+        self._shown_at = -math.inf
+        self._shown = (0, 0)
         self._bar: Any = None
 
     def __enter__(self) -> Self:
@@ -50,7 +52,8 @@ class ShownProgress(Progress):
         is_due = done == total or time.monotonic() - self._shown_at > (0.1 if self._on_terminal else 10)
         if not is_due or (done, total) == self._shown:
             return
-        self._shown_at, self._shown = time.monotonic(), (done, total)
+        self._shown_at = time.monotonic()
+        self._shown = (done, total)
         if self._on_terminal:
             self._bar = self._bar or _started_bar()
             self._bar.update(self._bar.task_ids[0], completed=done, total=total, refresh=True)

@@ -20,32 +20,42 @@ from dtbench.runtime.errors import InputError
 
 def on_workers(runner: ClusterRunner, X: Any, beside: list[Any]) -> tuple[Any, list[Any]]:
     """X, as a ShardedTable if it is a Dask collection; and the values of `beside`, such as the target."""
-    carried: dict[int, Any] = {}
+    fetched: dict[int, pd.Series] = {}
     if is_dask(X):
         # Computed apart, two parts of one shuffled frame could come out in different orders.
-        riders = {at: each for at, each in enumerate(beside) if _is_series_of(each, X)}
-        reader = _Reader(runner, X, list(riders.values()))
+        aligned = {position: each for position, each in enumerate(beside) if _is_series_of(each, X)}
+        reader = _Reader(runner, X, list(aligned.values()))
         X = ShardedTable(runner, reader.spans, reader.make, reader.layout.named)
-        carried = {
-            at: cells.rename(each.name) for (at, each), cells in zip(riders.items(), reader.unload(), strict=True)
-        }
-    return X, [carried[at] if at in carried else _computed(runner, each) for at, each in enumerate(beside)]
+        for (position, series), cells in zip(aligned.items(), reader.pop_aligned(), strict=True):
+            fetched[position] = cells.rename(series.name)
+    values = [
+        fetched[position] if position in fetched else _computed(runner, each) for position, each in enumerate(beside)
+    ]
+    return X, values
 
 
 class _Reader:
-    """Computes each block of rows once, and cuts it into the pieces of the shards."""
+    """Computes each block of rows once, and cuts it into the pieces of the shards.
 
-    def __init__(self, runner: ClusterRunner, X: Any, riders: list[Any]) -> None:
+    Series that are aligned with X are computed with it, as extra columns, and fetched to the client.
+    """
+
+    def __init__(self, runner: ClusterRunner, X: Any, aligned: list[Any]) -> None:
         self.layout = encode(_example(X)).schema
         width = len(self.layout.columns)
         self.spans = shard_spans(width, len(runner.workers.threads))
-        self._runner, self._riders = runner, range(width, width + len(riders))
-        self._blocks = _row_blocks(X.assign(**{uuid.uuid4().hex: each for each in riders}) if riders else X)
-        self._carried: pd.DataFrame | None = None
+        self._runner = runner
+        self._blocks = _row_blocks(X.assign(**{uuid.uuid4().hex: each for each in aligned}) if aligned else X)
+        self._aligned_span = range(width, width + len(aligned))
+        self._aligned_cells: pd.DataFrame | None = None
 
     def make(self, wanted: dict[int, str]) -> list[Future]:
-        runner, n_blocks = self._runner, len(self._blocks)
-        cuts = [self.spans[number] for number in wanted] + [self._riders] * bool(self._riders)
+        """Start making the shards of these numbers, each on the given worker."""
+        runner = self._runner
+        n_blocks = len(self._blocks)
+        cuts = [self.spans[number] for number in wanted]
+        if self._aligned_span:
+            cuts.append(self._aligned_span)
         pieces = runner.client.compute(
             [dask.delayed(cut_columns)(block, cut.start, cut.stop) for cut in cuts for block in self._blocks]
         )
@@ -58,12 +68,15 @@ class _Reader:
             shards.append(latest[worker])
             del pieces[:n_blocks]  # so that they go as soon as their shard is made
         if pieces:
-            self._carried = _stacked(runner.fetch(pieces))
+            self._aligned_cells = _stacked(runner.fetch(pieces))
         return shards
 
-    def unload(self) -> list[pd.Series]:
-        carried, self._carried, self._riders = self._carried, None, range(0)
-        return [] if carried is None else [cells for _, cells in carried.items()]
+    def pop_aligned(self) -> list[pd.Series]:
+        """The aligned series' values. They are not fetched again when a lost shard is made anew."""
+        frame = self._aligned_cells
+        self._aligned_cells = None
+        self._aligned_span = range(0)
+        return [] if frame is None else [cells for _, cells in frame.items()]
 
 
 def _computed(runner: ClusterRunner, value: Any) -> Any:
@@ -106,7 +119,9 @@ def _stacked(pieces: list[Any]) -> Any:
 
 
 def make_shard(pieces: list[Any], layout: Schema, span: range, _after: Shard | None) -> Shard:
-    own, cells = layout.columns[span.start : span.stop], _stacked(pieces)
+    """A task: join and encode the pieces of these columns. `_after` only makes it wait for another shard."""
+    own = layout.columns[span.start : span.stop]
+    cells = _stacked(pieces)
     frame = pd.DataFrame(cells, dtype=object if getattr(cells, "dtype", None) == np.dtype(object) else None, copy=False)
     frame.columns = [column.name for column in own]
     return Shard(encode(frame), span.start)
@@ -133,4 +148,5 @@ def _answer_block(answer: Callable[[Any], np.ndarray], nothing: np.ndarray, bloc
 
 
 def predict(answer: Callable[[Any], np.ndarray], block: Any) -> np.ndarray:
+    """A task: the answers for one block of rows."""
     return answer(block)

@@ -17,6 +17,7 @@ class Placed:
     """An argument that stands for data on whichever worker gets the task."""
 
     def on(self, worker: str) -> Future:
+        """The future of the data on this worker, to which it is sent if need be."""
         raise NotImplementedError
 
 
@@ -30,7 +31,9 @@ def pack(
     """The message, and the futures whose values run_message must be given."""
     file = io.BytesIO()
     packer = _Packer(file)
-    packer.worker, packer.stand_ins, packer.inputs = worker, dict(stand_ins), []
+    packer.worker = worker
+    packer.stand_ins = dict(stand_ins)
+    packer.inputs = []
     packer.dump((function, arguments))
     return file.getvalue(), packer.inputs
 
@@ -56,7 +59,7 @@ def _narrowed(array: np.ndarray) -> tuple[Any, ...] | None:
     if array.ndim != 1 or len(array) < _WORTH_NARROWING or array.dtype.kind not in "fiu" or array.itemsize == 1:
         return None
     ends = array[[0, 1, -1]].tolist()
-    if ends[0] == ends[1] == ends[2] and (array == array[0]).all():
+    if len(set(ends)) == 1 and (array == array[0]).all():
         return np.full, (len(array), array[0], array.dtype)
     if ends == [0, 1, len(array) - 1] and (np.diff(array) == 1).all():
         return np.arange, (0, len(array), 1, array.dtype)
@@ -77,6 +80,7 @@ def in_parts(data: Any, n_parts: int) -> list[list[np.ndarray]] | None:
 
 
 def join_parts(parts: list[list[np.ndarray]]) -> Any:
+    """A task: the data that in_parts divided."""
     outline, *buffers = map(np.concatenate, zip(*parts, strict=True))
     return pickle.loads(outline.data, buffers=buffers)
 
@@ -89,6 +93,7 @@ class _Unpacker(pickle.Unpickler):
 
 
 def run_message(message: bytes, *inputs: Any) -> Any:
+    """A task: call the function that `pack` wrote, with the values of the futures that it returned."""
     unpacker = _Unpacker(io.BytesIO(message))
     unpacker.inputs = inputs
     try:

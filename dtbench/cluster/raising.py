@@ -73,7 +73,9 @@ class _Pruner:
 
     def _descend(self, tree: Tree, cases: Cases) -> tuple[dict[int, Cases], ...]:
         """The cases of the inner nodes too large for a task, from the top; then of the subtrees and leaves below."""
-        large, small, leaves = {}, {}, {}
+        large: dict[int, Cases] = {}
+        small: dict[int, Cases] = {}
+        leaves: dict[int, Cases] = {}
         reached = [(0, cases)]
         while reached:
             node, own = reached.pop()

@@ -56,6 +56,7 @@ class ClusterRunner:
 
     @property
     def threads(self) -> int:
+        """The threads of all the workers that were alive at the last look."""
         return sum(self.workers.threads.values())
 
     def send(self, data: Any) -> "Sent":
@@ -156,6 +157,7 @@ class ClusterRunner:
         raise _gave_up(name)
 
     def worker_of(self, future: Future) -> str:
+        """The address of the worker on which this runner placed a future."""
         return self._places[future].worker
 
     def is_alive(self, future: Future) -> bool:

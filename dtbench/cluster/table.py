@@ -27,6 +27,7 @@ Maker = Callable[[dict[int, str]], list[Future]]
 
 
 def shard_spans(n_columns: int, n_workers: int) -> list[range]:
+    """The columns of each shard: even runs, as many for each worker if there are columns enough."""
     per_worker = min(-(-n_columns // (n_workers * _SHARD_COLUMNS)), _MOST_SHARDS_PER_WORKER)
     n_shards = min(n_columns, per_worker * n_workers)
     return [range(*ends) for ends in pairwise(n_columns * shard // n_shards for shard in range(n_shards + 1))]
@@ -76,6 +77,7 @@ class ShardedTable(AnyTable):
         return homes
 
     def holders(self, columns: Sequence[int] | np.ndarray) -> set[str]:
+        """The addresses of the workers that hold these columns."""
         numbers = np.searchsorted([span.stop for span in self._spans], columns, "right")
         return {self.cluster.worker_of(self._shards[number]) for number in set(numbers.tolist())}
 
@@ -101,8 +103,10 @@ class ShardedTable(AnyTable):
     def by_rows(
         self, function: Callable[..., Any], rows: np.ndarray | None = None, *beside: np.ndarray, columns: Any = None
     ) -> list[Any]:
-        chosen, tasks = np.arange(len(self), dtype=np.uint32) if rows is None else rows, []
-        for start in range(0, len(chosen), size := self.piece_rows):
+        chosen = np.arange(len(self), dtype=np.uint32) if rows is None else rows
+        tasks = []
+        size = self.piece_rows
+        for start in range(0, len(chosen), size):
             run, *own = (each[start : start + size] for each in (chosen, *beside))
             given = () if rows is None else (np.arange(len(run), dtype=rows.dtype), *own)
             tasks.append((self.piece(run, columns), *given))
@@ -123,7 +127,8 @@ class ShardedTable(AnyTable):
         return [self._start(number, _rewrite, function, given, arguments) for number in wanted]
 
     def _start(self, number: int, task: Any, function: Any, given: Mapping[int, Any], arguments: Any) -> Future:
-        shard, span = self._shards[number], self._spans[number]
+        shard = self._shards[number]
+        span = self._spans[number]
         own = {column - span.start: given[column] for column in span if column in given}
         name = function.__name__.strip("_")
         return self.cluster.submit(self.cluster.worker_of(shard), task, shard, function, own, arguments, name=name)
@@ -149,10 +154,13 @@ class ShardedTable(AnyTable):
 
 class _Piece(Placed):
     def __init__(self, table: ShardedTable, rows: np.ndarray, columns: np.ndarray) -> None:
-        self._table, self._rows, self._columns = table, rows, columns
+        self._table = table
+        self._rows = rows
+        self._columns = columns
 
     def on(self, worker: str) -> Future:
-        table, runner = self._table, self._table.cluster
+        table = self._table
+        runner = self._table.cluster
         homes = table.homes()
         cells = [
             runner.submit(home, _pick_cells, homes[home], self._rows, self._columns)

@@ -54,11 +54,13 @@ class Workers:
         if client.status != "running":
             raise InputError(f"the client is {client.status}")
         self.threads: dict[str, int] = {}  # by address, for those alive at the last look
-        self._client, self._known = client, _known.setdefault(client, {})
+        self._client = client
+        self._known = _known.setdefault(client, {})
         self._met: dict[str, _Worker] = {}
         self.wait_for_one()
 
     def look(self) -> None:
+        """Bring `threads` up to date, and check the code of any worker that is new."""
         alive = self._client.nthreads()
         if strangers := [address for address in alive if address not in self._known]:
             ours = _release(versions())
@@ -75,6 +77,7 @@ class Workers:
         self.threads = {each: alive[each] for each in sorted(alive) if each in self._met and not self._met[each].fault}
 
     def wait_for_one(self) -> None:
+        """Wait until some worker is usable, for as long as Dask would wait for a connection."""
         patience = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
         deadline = time.monotonic() + patience
         self.look()

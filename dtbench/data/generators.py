@@ -99,7 +99,9 @@ def agrawal(
 
 
 def _in_group_a(function: int, people: dict[str, np.ndarray]) -> np.ndarray:
-    salary, elevel, loan = people["salary"], people["elevel"], people["loan"]
+    salary = people["salary"]
+    elevel = people["elevel"]
+    loan = people["loan"]
     income = salary + people["commission"]
     age_band = np.digitize(people["age"], [40, 60])
 

@@ -38,7 +38,8 @@ def review(
     except re.error as error:
         raise InputError(f"{error.pattern!r} is not a regular expression: {error}") from None
     with open_project(Path.cwd(), machine) as project:
-        base, head = project.resolve(base), project.resolve(head)
+        base = project.resolve(base)
+        head = project.resolve(head)
         say(f"building {head[:8]}; the first time, asv also makes its environment")
         every_case = project.discover(head)
         cases = [case for case in every_case if not case.is_yardstick and any(p.search(case.name) for p in patterns)]

@@ -50,6 +50,7 @@ def time_history(review: Review) -> Markup | None:
 
 
 def accuracy_history(review: Review) -> Markup | None:
+    """A plot of the errors at each commit with stored results; None if there are none."""
     return _history(review, _groups(review, ERROR_UNITS), "Accuracy at each commit with stored results")
 
 
@@ -63,7 +64,8 @@ def _groups(review: Review, units: Sequence[str]) -> dict[str, list[Case]]:
     for finding in (*review.findings, review.yardstick):
         if finding and finding.case.unit in units and any(finding.case in at for at in review.history.values()):
             rest = (f"{name} {value}" for name, value in finding.case.params.items() if name != "learner")
-            groups[", ".join([finding.case.benchmark["name"].partition(".")[2], *rest])].append(finding.case)
+            _, _, name_in_suite = finding.case.benchmark["name"].partition(".")
+            groups[", ".join([name_in_suite, *rest])].append(finding.case)
     return groups
 
 

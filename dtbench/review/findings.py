@@ -7,15 +7,19 @@ from statistics import median
 
 from dtbench.report.measures import ABSENT, duration, figure, memory
 from dtbench.review.cases import Case
-from dtbench.review.verdicts import FINGERPRINT, Pair, Rule, Verdict, rule_for
+from dtbench.review.verdicts import FINGERPRINT, Pair, Rule, Verdict, measured, rule_for
 from dtbench.runtime.files import printable
 
-CLEAN, REGRESSION, COULD_NOT_TELL = 0, 1, 2
+CLEAN = 0
+REGRESSION = 1
+COULD_NOT_TELL = 2
 COLUMNS = ("verdict", "benchmark", "base", "head", "change", "evidence")
 
 
 @dataclass(frozen=True)
 class Finding:
+    """The verdict on one case, with the measurements behind it."""
+
     case: Case
     verdict: Verdict
     pairs: tuple[Pair, ...]
@@ -23,6 +27,7 @@ class Finding:
 
     @property
     def rule(self) -> Rule:
+        """How the case's unit is judged."""
         return rule_for(self.case.unit)
 
     @property
@@ -41,7 +46,7 @@ class Finding:
 
     def _change(self) -> str:
         """The median over the pairs, each of which saw the machine at one speed."""
-        values = [(base, head) for base, head in self.pairs if base is not None and head is not None]
+        values = measured(self.pairs)
         if self.rule is FINGERPRINT or not values or any(math.isnan(base - head) for base, head in values):
             return ""
         if self.rule.absolute or not all(base for base, _ in values):
@@ -51,7 +56,7 @@ class Finding:
     def _evidence(self) -> str:
         if self.note or len(self.pairs) == 1:
             return self.note
-        values = [(base, head) for base, head in self.pairs if base is not None and head is not None]
+        values = measured(self.pairs)
         if self.verdict is Verdict.BETTER:
             return f"in all {len(values)} pairs"
         return f"worse in {sum(self.rule.exceeds(head, base) for base, head in values)} of {len(values)} pairs"
@@ -64,11 +69,15 @@ def _with_unit(value: float, unit: str) -> str:
         return f"{round((value - 1) * 100 * 2**32) % 2**32:08x}"
     if unit == "percent":
         return f"{value:.2f}%"
-    return duration(value) if unit == "seconds" else memory(value) if unit == "bytes" else figure(value, 4)
+    if unit == "seconds":
+        return duration(value)
+    return memory(value) if unit == "bytes" else figure(value, 4)
 
 
 @dataclass(frozen=True)
 class Review:
+    """All that was found of the head commit against the base."""
+
     base: str
     head: str
     machine: str
@@ -84,6 +93,7 @@ class Review:
 
     @property
     def status(self) -> int:
+        """The exit status: CLEAN, REGRESSION or COULD_NOT_TELL."""
         statuses = {self._status_for(finding.verdict) for finding in self.findings}
         if REGRESSION in statuses:
             return REGRESSION
@@ -101,10 +111,12 @@ class Review:
 
     @property
     def headline(self) -> str:
+        """The conclusion, and the two commits."""
         words = {CLEAN: "No regression", REGRESSION: "Regression", COULD_NOT_TELL: "Could not tell"}
         return f"{words[self.status]}: {self.base[:8]} to {self.head[:8]}"
 
     def remarks(self) -> list[str]:
+        """Sentences that count the verdicts and say how to read them."""
         counts = Counter(finding.verdict for finding in self.findings)
         tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
         remarks = [f"Benchmarks on {printable(self.machine)}: {tally}."]

@@ -10,11 +10,13 @@ _MOST_MARKDOWN_ROWS = 200  # a comment on GitHub holds 65,536 characters
 
 
 def to_text(review: Review) -> str:
+    """A table of the notable findings, then the remarks and the conclusion."""
     table = [_grid(review.notable).to_text(), ""] if review.notable else []
     return "\n".join([*table, *review.remarks(), review.headline])
 
 
 def to_markdown(review: Review) -> str:
+    """A comment for a pull request, cut to the length that GitHub takes."""
     parts = [f"### {review.headline}", " ".join(review.remarks())]
     if notable := review.notable:
         left_out = len(notable[_MOST_MARKDOWN_ROWS:])
@@ -24,6 +26,7 @@ def to_markdown(review: Review) -> str:
 
 
 def to_html(review: Review) -> str:
+    """A page of the findings, with plots."""
     from dtbench.report.page import render
     from dtbench.review import figures
 

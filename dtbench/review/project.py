@@ -20,7 +20,7 @@ from asv.util import ProcessError, UserError
 from filelock import FileLock, Timeout
 
 from dtbench.review.cases import Case, cases_of
-from dtbench.review.store import Store
+from dtbench.review.store import ResultStore
 from dtbench.runtime.errors import InputError
 
 _LOCATE = "import importlib.util, sys; print(importlib.util.find_spec(sys.argv[1]).submodule_search_locations[0])"
@@ -30,7 +30,9 @@ class Project:
     """Use it through open_project."""
 
     def __init__(self, conf: Config, machine: str | None, scratch: Path, log: Path) -> None:
-        self.conf, self.scratch, self._log = conf, scratch, log
+        self.conf = conf
+        self.scratch = scratch
+        self._log = log
         self._repo = get_repo(conf)
         self._machine = _describe_machine(machine)
         self.machine = self._machine["machine"]
@@ -38,7 +40,7 @@ class Project:
         if len(environments) != 1:
             raise InputError(f"asv.conf.json must give one environment to review in, not {len(environments)}")
         self.environment = environments[0]
-        self.store = Store(Path(conf.results_dir).absolute(), self.machine, self.environment.name)
+        self.store = ResultStore(Path(conf.results_dir).absolute(), self.machine, self.environment.name)
 
     def resolve(self, name: str) -> str:
         """A commit's full hash."""
@@ -72,11 +74,13 @@ class Project:
         benchmarks = Benchmarks.discover(self.conf, self._repo, [self.environment], [commit])
         benchmarks.save()
         machine = Machine()
-        vars(machine).update(self._machine)
+        for name, value in self._machine.items():  # asv's own way to fill one in also writes to the home folder
+            setattr(machine, name, value)
         machine.save(self.conf.results_dir)
         return [case for name in sorted(benchmarks) for case in cases_of(benchmarks[name])]
 
     def blank_results(self, commit: str) -> Results:
+        """An empty asv result file for this commit, machine and environment."""
         env = self.environment
         params = {**self._machine, "python": env.python, **env.requirements}
         return Results(

@@ -28,6 +28,8 @@ class _Interpreter:
 
 
 class Side:
+    """The base or the head, with the runs that were made on it. Close it to store them."""
+
     def __init__(self, project: Project, commit: str) -> None:
         self.commit = commit
         self._project = project
@@ -36,6 +38,7 @@ class Side:
         self._runs: dict[Case, list[BenchmarkResult]] = defaultdict(list)
 
     def stored(self, case: Case) -> float | None:
+        """The case's number in this commit's result file, if it has one."""
         return self._project.store.value(self.commit, case)
 
     def measure(self, case: Case) -> Value:
@@ -53,7 +56,10 @@ class Side:
     def failure(self, case: Case) -> str | None:
         """The last line that the case printed, if it failed."""
         failed = [run for run in self._runs.get(case, ()) if run.result[case.index] is None]
-        return failed[0].stderr.strip().rpartition("\n")[2][:_LONGEST_CAUSE] if failed else None
+        if not failed:
+            return None
+        _, _, last_line = failed[0].stderr.strip().rpartition("\n")
+        return last_line[:_LONGEST_CAUSE]
 
     def stop(self) -> None:
         """End the process that benchmarks are forked from. The next measurement starts another."""
@@ -71,7 +77,8 @@ class Side:
 
     def _run(self, benchmark: Benchmark, index: int) -> BenchmarkResult:
         if self._spawner is None:
-            conf, interpreter = self._project.conf, _Interpreter(self._project, self.commit)
+            conf = self._project.conf
+            interpreter = _Interpreter(self._project, self.commit)
             self._spawner = get_spawner(interpreter, conf.benchmark_dir, conf.launch_method)
             imported, output = self._spawner.preimport()
             if not imported:

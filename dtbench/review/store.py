@@ -15,7 +15,9 @@ from dtbench.runtime.errors import InputError
 from dtbench.runtime.files import write_file
 
 
-class Store:
+class ResultStore:
+    """The stored benchmark results of each commit."""
+
     def __init__(self, folder: Path, machine: str, environment: str) -> None:
         self._folder = folder
         self._results: dict[str, Results] = {}
@@ -28,7 +30,8 @@ class Store:
 
     def value(self, commit: str, case: Case) -> float | None:
         """A stored number. Failures, skips and results of another version of the benchmark do not count."""
-        results, benchmark = self._results.get(commit), case.benchmark
+        results = self._results.get(commit)
+        benchmark = case.benchmark
         if results is None or results.benchmark_version.get(benchmark["name"]) != benchmark["version"]:
             return None
         value = results.get_result_value(benchmark["name"], benchmark["params"])[case.index]
@@ -51,10 +54,12 @@ class Store:
 
 def _pool(case: Case, runs: Sequence[BenchmarkResult]) -> BenchmarkResult:
     """Several runs of a case as one."""
-    at, last = case.index, runs[-1]
+    at = case.index
+    last = runs[-1]
     if last.result[at] is None:
         return last
-    result, samples = list(last.result), list(last.samples)
+    result = list(last.result)
+    samples = list(last.samples)
     if samples[at]:
         samples[at] = [sample for run in runs for sample in run.samples[at] or ()]
     else:

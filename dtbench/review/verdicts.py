@@ -25,6 +25,8 @@ class Verdict(StrEnum):
 
 
 class Pair(NamedTuple):
+    """One case's value on each of the two commits."""
+
     base: Value
     head: Value
 
@@ -41,6 +43,7 @@ class Rule(NamedTuple):
     drifts: bool = False  # depends on how fast the machine is at that minute
 
     def exceeds(self, high: float, low: float, share: float = 1.0) -> bool:
+        """Whether `high` is above `low` by more than this share of the tolerance."""
         return high - low > share * self.tolerance * (1 if self.absolute else abs(low))
 
     def agrees(self, pair: Pair) -> bool:
@@ -69,7 +72,13 @@ _ANY_OTHER_UNIT = Rule("higher", "lower", 0.10, blame_at=3)
 
 
 def rule_for(unit: str) -> Rule:
+    """How results in this unit are judged."""
     return _RULES.get(unit, _ANY_OTHER_UNIT)
+
+
+def measured(pairs: Sequence[Pair]) -> list[tuple[float, float]]:
+    """The base's and the head's value in each pair where neither failed."""
+    return [(base, head) for base, head in pairs if base is not None and head is not None]
 
 
 def judge(rule: Rule, pairs: Sequence[Pair]) -> Verdict | None:
@@ -81,7 +90,7 @@ def judge(rule: Rule, pairs: Sequence[Pair]) -> Verdict | None:
     """
     if any(None in pair for pair in pairs):
         return Verdict.FAILED
-    values = [(base, head) for base, head in pairs if base is not None and head is not None]
+    values = measured(pairs)
     for base, head in values:
         if math.isnan(head):
             return Verdict.SKIPPED if math.isnan(base) else Verdict.LOST

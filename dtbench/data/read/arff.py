@@ -115,8 +115,9 @@ def _header(lines: _Lines) -> _Header:
 
 def _attribute(tokens: list[str], number: int) -> _Attribute:
     if len(tokens) >= 2:
-        name = tidy(_unquoted(tokens[0]))
-        kind = tokens[1].lower().partition("[")[0]  # KEEL adds a range, as in real[0, 1]
+        written_name, written_kind = tokens[:2]
+        name = tidy(_unquoted(written_name))
+        kind, _, _ = written_kind.lower().partition("[")  # KEEL adds a range, as in real[0, 1]
         if kind == "{" and "}" in tokens:
             return _Attribute(name, Kind.CATEGORY, _listed(tokens[2 : tokens.index("}")]))
         if kind == "date":

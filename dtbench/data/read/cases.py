@@ -86,7 +86,7 @@ def _table(rows: _Rows, columns: dict[str, Column], target: str, options: Option
     first = next(rows, None)
     if first is None:
         raise InputError("it holds no rows of data")
-    first_cells = first[1]
+    _, first_cells = first
     if options.expected and len(first_cells) == len(columns) - 1:  # new cases need no class
         columns = {name: column for name, column in columns.items() if name != target}
     names = list(columns)

@@ -71,6 +71,7 @@ def quoted(text: object) -> str:
 
 
 def listed(names: Iterable[object], most: int = 5) -> str:
+    """The first few names, quoted for a message, and how many more there are."""
     names = list(names)
     return ", ".join(map(quoted, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 

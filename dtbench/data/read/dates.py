@@ -76,8 +76,8 @@ def _usual_readings(text: pd.Series) -> dict[str, pd.Series]:
 
 def _order(date_format: str) -> str | None:
     """The field that leads a format whose day and month could be mistaken for each other."""
-    leading = re.match(r"%([dm])\W%[dm]", date_format)
-    return leading[1] if leading else None
+    leading = re.match(r"%(?P<field>[dm])\W%[dm]", date_format)
+    return leading["field"] if leading else None
 
 
 def _fits(cell: str, date_format: str) -> bool:

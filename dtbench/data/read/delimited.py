@@ -37,7 +37,8 @@ def read_delimited(data: bytes, options: Options, *, usually_named: bool = True)
         data = without_bare_na(data, delimiter)
     # Arrow knows neither runs of blanks nor blanks before a quote.
     if delimiter == " " or data.find(f'{delimiter} "'.encode(), 0, data.rfind(b'"') + 1) >= 0:
-        data, delimiter = as_csv(row.cells for row in split_rows(data, delimiter)), ","
+        data = as_csv(row.cells for row in split_rows(data, delimiter))
+        delimiter = ","
     layout = find_layout(data, delimiter, options, usually_named=usually_named and not _trained_bare(options))
     names = distinct_names(layout.names)
     decimal = None if written_with == ";" else "."
@@ -91,6 +92,7 @@ def _without_full_stops(labels: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
+    """The rows as comma-separated UTF-8."""
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue().encode()
@@ -103,9 +105,11 @@ def parse_rows(
     start = sum(len(line.encode()) for line in islice(text_lines(data), lines_above))
     if start == len(data):
         raise InputError("it holds no rows of data")
-    for attempt in [types, {}] if types else [{}]:
+    if types:
         with suppress(pa.ArrowInvalid):
-            return _parse(data, start, names, attempt, delimiter)
+            return _parse(data, start, names, types, delimiter)
+    with suppress(pa.ArrowInvalid):
+        return _parse(data, start, names, {}, delimiter)
     even = as_csv(_even_rows(data, len(names), delimiter, lines_above))
     try:
         return _parse(even, 0, names, {}, ",")

@@ -19,10 +19,12 @@ _ROW_SUFFIXES = (".data", ".test", ".cases")
 
 
 def unpacked_name(path: Path) -> Path:
+    """The path without its suffix of compression, if it has one."""
     return path.with_suffix("") if path.suffix.lower() in PACKED_SUFFIXES else path
 
 
 def read_bundled(name: str) -> Contents:
+    """A data set that comes with the package, with the levels that are declared for it."""
     data = read_bytes(bundled.FOLDER / bundled.catalogue()[name]["file"])
     contents = read_delimited(data, Options(delimiter=",", header=1, as_text=True))
     for column, levels in bundled.levels()[name].items():

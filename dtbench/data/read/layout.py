@@ -13,17 +13,23 @@ from dtbench.data.read.numbers import NO_NUMBER
 from dtbench.data.read.stream import text_lines
 from dtbench.runtime.errors import InputError, notify
 
-_SAMPLE_ROWS, _SAMPLE_CELLS, _MOST_TITLE_ROWS = 500, 50_000, 30
+_SAMPLE_ROWS = 500
+_SAMPLE_CELLS = 50_000
+_MOST_TITLE_ROWS = 30
 _NUMBER = re.compile(r"\W*\d[\W\d]*(?:[eE][-+]?\d+)?|[-+]?(?i:inf)")  # digits and no letters: amounts and dates too
 
 
 class Row(NamedTuple):
+    """One row of cells, which may take up several lines."""
+
     cells: list[str]
     line: int  # where it starts, from 1
     last_line: int
 
 
 class Layout(NamedTuple):
+    """The columns of a table in text, and where its data begins."""
+
     names: list[str]  # "" where a column has none
     lines_above: int  # the number of lines before the first row of data
     sample: list[list[str]]  # the first rows of data
@@ -37,8 +43,8 @@ def find_delimiter(data: bytes, given: str | None) -> str:
             raise InputError(f"--delimiter takes one ASCII character, tab or space, not {quoted(given)}")
         return delimiter
     lines = [line.rstrip("\r\n") for line in islice(text_lines(data), 2 * _MOST_TITLE_ROWS) if line.strip()]
-    if lines and (told := re.fullmatch(r'"?sep=([,;|\t])"?\s*', lines[0])):  # Excel's hint
-        return told[1]
+    if lines and (told := re.fullmatch(r'"?sep=(?P<delimiter>[,;|\t])"?\s*', lines[0])):  # Excel's hint
+        return told["delimiter"]
     sample = "\n".join(line[:2000] for line in lines).replace("\0", "")
     candidates = [char for char in ",;\t|" if char in sample]
     widths = {len(re.findall(r'"[^"]*"|\S+', line)) for line in lines}
@@ -59,7 +65,8 @@ def split_rows(data: bytes, delimiter: str) -> Iterator[Row]:
     lines: Iterator[str] = text_lines(data)
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = 1
     try:
         for cells in reader:
             yield Row(cells, line, reader.line_num)
@@ -69,11 +76,13 @@ def split_rows(data: bytes, delimiter: str) -> Iterator[Row]:
 
 
 def find_layout(data: bytes, delimiter: str, options: Options, *, usually_named: bool) -> Layout:
+    """Find the header, if any, and the data. `usually_named` says that files of this kind tend to have a header."""
     rows = _first_rows(data, delimiter, options.header or 1)
     if not rows:
         raise InputError("it holds no rows" + (f" from line {options.header} on" if options.header else ""))
     # On a tie the later rows decide, since titles come first.
-    width = Counter(len(row.cells) for row in reversed(rows[bool(options.header) :] or rows)).most_common(1)[0][0]
+    widths = Counter(len(row.cells) for row in reversed(rows[bool(options.header) :] or rows))
+    [(width, _)] = widths.most_common(1)
     if width > MAX_COLUMNS:
         raise InputError(f"it has {width:,} columns, and the limit is {MAX_COLUMNS:,}: is it transposed?")
     if options.header is None:
@@ -86,8 +95,10 @@ def find_layout(data: bytes, delimiter: str, options: Options, *, usually_named:
         if usually_named and not named:
             notify("the first row looks like data, so the columns are numbered (--header 1 takes it as their names)")
     else:
-        start, named = 0, options.header > 0
-    top, body = rows[start], [row.cells for row in rows[start + named :]]
+        start = 0
+        named = options.header > 0
+    top = rows[start]
+    body = [row.cells for row in rows[start + named :]]
     if not named:
         return Layout([""] * width, top.line - 1, body)
     return Layout(_names(top.cells, width, body), top.last_line, body)
@@ -109,8 +120,8 @@ def _find_top(rows: list[Row], width: int, options: Options, usually_named: bool
     """The position of the table's first row, and whether that row holds names."""
     tops = range(min(len(rows), _MOST_TITLE_ROWS))
     expected = {fold(name) for name in options.expected}
-    for at in tops if expected else ():
-        if expected <= {fold(cell) for cell in rows[at].cells}:
+    for at in tops:
+        if expected and expected <= {fold(cell) for cell in rows[at].cells}:
             return at, True
 
     def filled(at: int) -> int:  # the corner above row labels counts, though it is often empty
@@ -123,8 +134,10 @@ def _find_top(rows: list[Row], width: int, options: Options, usually_named: bool
     fullest = max(tops, key=filled)
     # Names stand over numbers. They may have gaps, or follow a blank line under notes that are as wide as they are.
     after_blank = [at for at in tops[1:] if rows[at].line > rows[at - 1].last_line + 1 and filled(at) == width]
-    candidates = [at for at in after_blank[:1] if len(words(at)) == width]
-    for at in [*candidates, *range(fullest, -1, -1)]:
+    candidates = list(range(fullest, -1, -1))
+    if after_blank and len(words(after_blank[0])) == width:
+        candidates.insert(0, after_blank[0])
+    for at in candidates:
         if (at == fullest or 2 * filled(at) > width) and _heads_numbers(rows[at].cells, words(at)):
             return at, True
     # Otherwise they are words that do not come again below. The fullest row may be data under rows with gaps.
@@ -182,7 +195,8 @@ def _names(cells: list[str], width: int, body: list[list[str]]) -> list[str]:
 
 def distinct_names(names: list[str]) -> list[str]:
     """Unnamed columns get their number, and so do repeats of a name."""
-    taken, result = set(names), {}
+    taken = set(names)
+    result = {}
     for position, name in enumerate(names):
         new = name
         if not name or name in result:

@@ -7,13 +7,13 @@ import pandas as pd
 
 from dtbench.data.spelling import numbers_among
 
-_WHOLE = re.compile(r"([-+]?\d+)(?:[.,]00?)?")
+_WHOLE = re.compile(r"(?P<whole>[-+]?\d+)(?:[.,]00?)?")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d.*")
 
 
 def marker_texts(markers: tuple[str, ...]) -> list[str]:
     """The markers, with the decimals that programs add to whole numbers: -999 is also -999.0 and -999,00."""
-    wholes = [found[1] for marker in markers if (found := _WHOLE.fullmatch(marker))]
+    wholes = [found["whole"] for marker in markers if (found := _WHOLE.fullmatch(marker))]
     return [*markers, *(whole + zeros for whole in wholes for zeros in ("", ".0", ".00", ",0", ",00"))]
 
 

@@ -29,6 +29,7 @@ _BOTH_WAYS = re.compile(r"[-+]?(?:[0-9]+|[1-9][0-9]{0,2}[.,][0-9]{3})")
 
 
 def reads_both_ways(text: str) -> bool:
+    """Whether the text is a number under either decimal mark, as 12 and 1,234 are."""
     return bool(_BOTH_WAYS.fullmatch(text))
 
 

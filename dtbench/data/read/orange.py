@@ -18,7 +18,9 @@ from dtbench.runtime.errors import InputError
 _TYPES = {"continuous": "c", "numeric": "c", "n": "c", "discrete": "d", "categorical": "d"}
 _TYPES |= {"string": "s", "text": "s", "time": "t"}
 _ROLES = {"class": "c", "meta": "m", "ignore": "i", "weight": "w"}
-_PREFIXED = re.compile(r"(?=[^#])([cimw]?)([CDST]?)([cimw]?)#(\S.*)", re.DOTALL)  # as in cD#species
+_PREFIXED = re.compile(  # as in cD#species
+    r"(?=[^#])(?P<role_before>[cimw]?)(?P<type>[CDST]?)(?P<role_after>[cimw]?)#(?P<name>\S.*)", re.DOTALL
+)
 _MOST_HEADER_ROWS = 10
 _GAPS = ("?", "~", ".", "NA", "nan")
 
@@ -92,7 +94,9 @@ def _prefixed(names: list[str], is_tab_file: bool) -> list[_Variable] | None:
     if sum(map(bool, matches)) < (1 if is_tab_file else 2):  # a lone C#jobs is just a name
         return None
     return [
-        _Variable(match[4], match[2].lower(), match[1] + match[3]) if match else _Variable(name, "", "")
+        _Variable(match["name"], match["type"].lower(), match["role_before"] + match["role_after"])
+        if match
+        else _Variable(name, "", "")
         for name, match in zip(names, matches, strict=True)
     ]
 

@@ -47,7 +47,8 @@ def read_parquet(source: Path | bytes, options: Options) -> Contents:
 
 def _fields(schema: pa.Schema, only: tuple[str, ...] | None) -> dict[str, int]:
     """The columns' names, with their positions in the schema."""
-    index, names = (schema.pandas_metadata or {}).get("index_columns", []), schema.names
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    names = schema.names
     # pandas stores its index last, where the target is looked for.
     order = sorted(range(len(names)), key=lambda at: names[at] not in index)
     order = [at for at in order if not re.fullmatch(r"__\w*index\w*__", names[at])]

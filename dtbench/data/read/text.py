@@ -54,7 +54,8 @@ class TextColumn:
 
     @cached_property
     def _bare(self) -> pa.Array:
-        return numbers.undecorated(self._amounts_and_words[0])
+        amounts, _ = self._amounts_and_words
+        return numbers.undecorated(amounts)
 
     @cached_property
     def _is_number(self) -> dict[str, np.ndarray]:
@@ -94,6 +95,7 @@ class TextColumn:
         return self.as_levels(column.levels, column.ordered) if column.is_categorical else self.as_numbers(decimal)
 
     def as_text(self) -> pd.Series:
+        """The column as text, whatever it looks like."""
         cells = self._cells if self.values.equals(self._distinct) else self.values.take(self.codes)
         return cells.to_pandas().astype("str")
 
@@ -136,7 +138,8 @@ class TextColumn:
 
     def _unit(self, values: np.ndarray) -> str:
         """The one unit of the column's numbers. Zero needs none, and a currency or trained unit may be left off."""
-        units = units_of(self.known, self._amounts_and_words[1])
+        _, words = self._amounts_and_words
+        units = units_of(self.known, words)
         if units is None:
             return ""
         has_value = ~np.isnan(values)
@@ -163,6 +166,7 @@ class TextColumn:
         )
 
     def as_dates(self) -> pd.Series:
+        """The column as dates. A cell that is neither a date nor missing is refused."""
         dates = np.full(len(self.known), "NaT", "M8[us]") if self._dates is None else self._dates.values.to_numpy()
         self._refuse_strays("dates", ~np.isnat(dates))
         self.spelling = Spelling(date_format=self._dates and self._dates.format)
@@ -174,7 +178,8 @@ class TextColumn:
         uses = Counter(meanings)
         by_meaning = {meaning: code for code, meaning in enumerate(meanings) if uses[meaning] == 1}
         by_text = {tidy(str(level)): code for code, level in enumerate(levels)}
-        categories, codes = list(levels), []
+        categories = list(levels)
+        codes = []
         # Among levels that are numbers or truth values, NA is missing, as it was in training.
         values = self.known if levels and not any(isinstance(level, str) for level in levels) else self.values
         for written, value in zip(self.written.to_pylist(), values.to_pylist(), strict=True):
@@ -201,7 +206,8 @@ class TextColumn:
     def _is_meant_as(self, kind: str, fits: np.ndarray, codes: bool = False) -> bool:
         """Whether the cells that do not fit, if any, are mistakes rather than a sign of categories."""
         strays = self.is_known & ~fits
-        n_fitting, n_strays = self.counts[fits].sum(), self.counts[strays].sum()
+        n_fitting = self.counts[fits].sum()
+        n_strays = self.counts[strays].sum()
         if n_strays >= n_fitting:
             return False
         rare = n_strays <= max(1, n_fitting // 10)

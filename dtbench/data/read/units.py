@@ -128,7 +128,8 @@ def _parts(text: pa.Array) -> list[pa.Array]:
 def _has_words(text: pa.Array) -> bool:
     if not pc.any(pc.match_substring_regex(text, r"\pN")).as_py():
         return False
-    return bool(pc.any(pc.not_equal(_parts(text)[2], "")).as_py())
+    _, _, words = _parts(text)
+    return bool(pc.any(pc.not_equal(words, "")).as_py())
 
 
 def _unit_keys(words: pa.Array) -> np.ndarray:

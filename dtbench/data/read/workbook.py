@@ -23,8 +23,9 @@ def read_workbook(data: bytes, options: Options) -> Contents:
     except CalamineError as error:
         raise InputError(f"it is not a workbook that can be read: {quoted(error)}") from None
     for (top, left), (bottom, right) in merges or ():
-        for row in rows[top + 1 : bottom + 1] if left == right else ():  # one value, shown once for several rows
-            row[left : left + 1] = rows[top][left : left + 1]
+        if left == right:  # one value, shown once for several rows
+            for row in rows[top + 1 : bottom + 1]:
+                row[left : left + 1] = rows[top][left : left + 1]
     text = as_csv([_text(cell, options.decimal) for cell in row] for row in rows)
     contents = read_orange(text, options) or read_delimited(text, replace(options, delimiter=","))
     contents.delimiter = None  # a sheet's numbers are not spelled as a CSV file's may be
