@@ -18,7 +18,6 @@ from dtbench.engine.frontier import Frontier
 from dtbench.engine.growth import Subtrees
 from dtbench.engine.job import Job
 from dtbench.engine.plan import Parallelism, Search, Stage, Tuning, workers_worth_using
-from dtbench.engine.recipe import Recipe
 from dtbench.engine.searcher import Searcher
 from dtbench.engine.store import Census, Codes, ColumnStore, join_codes
 
@@ -69,9 +68,7 @@ class Copies(_OnWorkers):
 
     def searcher(self, stage: Stage, job: Job) -> Searcher:
         """As in Backend."""
-        return CopiesSearcher(
-            stage, job, self._cluster, self._stores.divide(stage.search, job.recipe), self.store.cells
-        )
+        return CopiesSearcher(stage, job, self._cluster, self._stores.divide(stage.search, job), self.store.cells)
 
     def grow_subtrees(self, batches: list[Frontier], stages: Sequence[Stage], job: Job) -> list[Subtrees]:
         """As in Backend."""
@@ -92,7 +89,7 @@ class _WorkersStores(Placed):
         self._codes: list[Future] = []
         self._wholes: dict[str, Future] = {}
 
-    def divide(self, search: Search, recipe: Recipe) -> dict[str, list[Future]]:
+    def divide(self, search: Search, job: Job) -> dict[str, list[Future]]:
         """For each worker, a store of its share of the columns."""
         cluster = self._cluster
         workers = list(cluster.workers.threads)[: self._most_workers]
@@ -103,7 +100,7 @@ class _WorkersStores(Placed):
             for turn, worker in enumerate(searching):
                 own = np.arange(turn, self._n_columns, len(searching))  # in turn: neighbours tend to cost alike
                 self._parts[worker] = cluster.submit(
-                    worker, code_columns, self._matrix, *self._layout, own, search, recipe
+                    worker, code_columns, self._matrix, *self._layout, own, search, job
                 )
             self._codes = [cluster.submit(worker, share_codes, part) for worker, part in self._parts.items()]
             for worker in workers:  # the codes then travel while the top levels are searched
@@ -120,11 +117,11 @@ class _WorkersStores(Placed):
 
 
 def code_columns(
-    matrix: np.ndarray, n_levels: np.ndarray, tuning: Tuning, columns: np.ndarray, search: Search, recipe: Recipe
+    matrix: np.ndarray, n_levels: np.ndarray, tuning: Tuning, columns: np.ndarray, search: Search, job: Job
 ) -> ColumnStore:
     """A task: a store of these columns, with the codes that this search needs."""
     store = ColumnStore(matrix, n_levels, tuning, worker_threads(), columns)
-    store.searches(search, recipe, 1)
+    store.searches(search, job, 1)
     return store
 
 

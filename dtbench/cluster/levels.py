@@ -172,7 +172,7 @@ def search_root(held: list[ColumnStore | Shard], roots: Frontier, stage: Stage, 
     """A task: the first level, searched."""
     stores = [each.store if isinstance(each, Shard) else each for each in held]
     n_tasks = -(-worker_threads().threads // len(stores))
-    searches = [search for store in stores for search in store.searches(stage.search, job.recipe, n_tasks)]
+    searches = [search for store in stores for search in store.searches(stage.search, job, n_tasks)]
     return _searched(_Level(stage, job, stores, searches, roots, []), roots, None)
 
 

@@ -89,7 +89,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
     if weights.shape != (n_rows,):
         raise InputError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows")
-    if not (weights.min() >= 0 and weights.sum() <= MAX_TARGET):
+    if not (weights.min() >= 0 and weights.max() < np.inf):
         raise InputError("sample_weight must not be negative, missing or infinite")
     if not weights.any():
         raise InputError("sample_weight is zero in every row; at least one weight must be non-zero")

@@ -146,13 +146,13 @@ class Threads:
     def searcher(self, stage: Stage, job: Job) -> Searcher:
         """As in Backend."""
         runner = self._runner if stage.tasks is Tasks.COLUMNS else INLINE
-        searches = self.store.searches(stage.search, job.recipe, runner.threads)
+        searches = self.store.searches(stage.search, job, runner.threads)
         return LocalSearcher(stage, job, self.store.cells, searches, runner)
 
     def grow_subtrees(self, batches: list[Frontier], stages: Sequence[Stage], job: Job) -> list[Subtrees]:
         """As in Backend."""
         if stages[0].search in (Search.BOUNDS, Search.TABLES):  # or each task might code the columns for itself
-            self.store.searches(stages[0].search, job.recipe, 1)
+            self.store.searches(stages[0].search, job, 1)
         return self._runner.map(grow_subtrees, [(self.store, batch, stages, job) for batch in batches])
 
     def attempt(self, work: Callable[[], Result]) -> Result:

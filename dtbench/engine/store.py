@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtbench.data.cells import Cells, cells_of
+from dtbench.engine.job import Job
 from dtbench.engine.plan import Search, Tuning
-from dtbench.engine.recipe import Recipe
 from dtbench.engine.search.bins import (
     BLOCK_COLUMNS,
     MAX_BINS,
@@ -98,12 +98,12 @@ class ColumnStore:
             nonzero_share = np.count_nonzero(sample) / sample.size
         return Census(len(self._numeric), len(values), sum(max(len(each), 1) for each in values), nonzero_share)
 
-    def searches(self, search: Search, recipe: Recipe, n_tasks: int) -> list[ColumnSearch]:
+    def searches(self, search: Search, job: Job, n_tasks: int) -> list[ColumnSearch]:
         """Searches that between them cover every column. Sorted lists are divided into n_tasks."""
         if search is Search.SAMPLED:
-            return [self._sampled(recipe, columns) for columns in _divide(self.columns, n_tasks)]
+            return [self._sampled(job, columns) for columns in _divide(self.columns, n_tasks)]
         subtract_from = self.tuning.cases_worth_subtracting
-        tallied = self.categorical_searches(recipe.grouping)
+        tallied = self.categorical_searches(job.recipe.grouping)
         listed = self._numeric
         if search in (Search.TABLES, Search.BOUNDS):
             tallied += [TableSearch(block, cut_between_bins, subtract_from) for block in self._few_valued_blocks()]
@@ -115,7 +115,7 @@ class ColumnStore:
                 for block in self._many_valued_blocks()
             )
             return [*bounded, *tallied]
-        make = recipe.numeric_search or ListSearch
+        make = job.recipe.numeric_search or ListSearch
         return [*(make(self.cells, columns) for columns in _divide(listed, n_tasks)), *tallied]
 
     def categorical_searches(self, grouping: Grouping) -> list[ColumnSearch]:
@@ -123,10 +123,11 @@ class ColumnStore:
         subtract_from = self.tuning.cases_worth_subtracting
         return [TableSearch(block, grouping.propose, subtract_from) for block in self._categorical_blocks()]
 
-    def _sampled(self, recipe: Recipe, columns: np.ndarray) -> SampledSearch:
-        assert recipe.column_sample is not None
-        n_drawn, seed = recipe.column_sample
-        return SampledSearch(self.cells, columns, self.n_levels, n_drawn, seed, recipe.grouping, self._single_block)
+    def _sampled(self, job: Job, columns: np.ndarray) -> SampledSearch:
+        """The draw is among the job's columns, of which a worker's shard knows only the first ones."""
+        assert job.recipe.column_sample is not None
+        n_drawn, seed = job.recipe.column_sample
+        return SampledSearch(self.cells, columns, job.n_levels, n_drawn, seed, job.recipe.grouping, self._single_block)
 
     def _single_block(self, column: int) -> Block:
         if column not in self.codes.single:

@@ -13,7 +13,9 @@ from sklearn.base import clone
 from dtbench import C45Classifier, CARTClassifier, CARTRegressor, InputError
 from dtbench.cluster import raising
 from dtbench.data.generators import noisy
+from dtbench.engine.criteria.gini import Gini
 from dtbench.engine.plan import DEFAULT_TUNING, Search
+from dtbench.engine.recipe import ColumnSample, Recipe
 from dtbench.learners.base import TreeEstimator
 from dtbench.learners.catalogue import LEARNERS
 from dtbench.learners.registry import make_learner
@@ -92,6 +94,17 @@ def test_subtrees_are_raised_on_the_workers_as_in_memory(client, monkeypatch, se
     model = C45Classifier().fit(*in_partitions(X, y), client=client)
     assert 1 in grafts  # a node too large for a task took its child's place
     assert model.fingerprint() == C45Classifier().fit(X, y).fingerprint()
+
+
+def test_sampled_columns_are_drawn_alike_on_workers(client):
+    X, y, _ = sample(3)
+    recipe = Recipe(Gini(), column_sample=ColumnSample(3, seed=1))
+    tuning = replace(DEFAULT_TUNING, cases_worth_a_round_trip=100)
+    trainings = [
+        CARTClassifier().prepare(*data, tuning=tuning)
+        for data in [(X, y), (X, y, None, client), (*in_partitions(X, y), None, client)]
+    ]
+    assert len({each.model(each.grow(recipe)).fingerprint() for each in trainings}) == 1
 
 
 def test_one_fit_searches_on_several_workers(client):
