@@ -15,6 +15,7 @@ _TARGET_OPTIONS: dict[str, dict[str, Any]] = {
     "drop": {"metavar": "COLUMNS", "multiple": True, "help": "Leave these columns out."},
     "keep": {"metavar": "COLUMNS", "multiple": True, "help": "Keep these columns, though they look like identifiers."},
     "categorical": {"metavar": "COLUMNS", "multiple": True, "help": "Read these columns as categories."},
+    "weight": {"metavar": "COLUMN", "help": "Weigh each row by this column, which is not learned from."},
 }
 _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     "missing": {"metavar": "TEXT", "multiple": True, "help": "One more spelling of a missing cell."},

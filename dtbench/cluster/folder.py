@@ -17,6 +17,7 @@ from dtbench.data.load import (
     Dataset,
     LeftOut,
     Outline,
+    column_weights,
     described,
     guesses_about,
     kind_name,
@@ -57,7 +58,10 @@ def read_folder(
     names = [name for name in outline.columns if name not in {*identifiers, *beside}]
     if not names:
         raise InputError(f"{folder}: it has no column to learn from beside the target {outline.roles.target!r}")
-    [(fetched, y, labelled)] = runner.map(load_columns, [(outline, [*dict.fromkeys([*beside, *identifiers])])])
+    weight = outline.roles.weight
+    wanted_here = dict.fromkeys([*beside, *identifiers, *([weight] if weight else [])])
+    [(fetched, y, labelled)] = runner.map(load_columns, [(outline, list(wanted_here))])
+    weights = column_weights(fetched[weight]) if weight else None
     others = fetched[list(beside)]
     spans = shard_spans(len(names), len(runner.workers.threads))
 
@@ -72,7 +76,7 @@ def read_folder(
     left_out = LeftOut(roles.dropped + roles.aside, identifiers, len(labelled) - len(y))
     guesses = guesses_about(y, roles.is_guess, outline.task)
     dataset = described(folder.name, table, y, kinds, ["Parquet, on the workers"], left_out, guesses)
-    return replace(dataset, rows=labelled.nonzero()[0], identifiers=fetched[identifiers]), others
+    return replace(dataset, rows=labelled.nonzero()[0], identifiers=fetched[identifiers], weights=weights), others
 
 
 def find_identifiers(outline: Outline, name: str) -> list[str]:

@@ -27,7 +27,7 @@ from dtbench.runtime.errors import InputError, notify
 Names = str | Iterable[str]
 
 _TARGET_NAMES = ("class", "target", "label", "y")
-_COLUMN_OPTIONS = ("target", "task", "drop", "keep", "categorical")
+_COLUMN_OPTIONS = ("target", "task", "drop", "keep", "categorical", "weight")
 _MANY_LEVELS = 100
 
 
@@ -54,6 +54,7 @@ class Roles(NamedTuple):
     aside: list[str]  # the source says not to learn from these
     categories: list[str]
     kept: list[str]  # even if they look like identifiers
+    weight: str | None  # the column of row weights
 
 
 class LeftOut(NamedTuple):
@@ -71,8 +72,8 @@ def load(
 
     `source` is a bundled set ("iris"), a file, "-" for standard input, "openml:31", or a generator
     ("agrawal:rows=1000000"). `target` is by default the one column named class, target, label or y, or else the last;
-    `task` is told from it. The options are drop, keep, categorical, missing, delimiter, decimal, date_format,
-    encoding, header and sheet: see docs/data.md.
+    `task` is told from it. The options are drop, keep, categorical, weight, missing, delimiter, decimal,
+    date_format, encoding, header and sheet: see docs/data.md.
     """
     dataset = load_dataset(source, target, task, **options)
     if dataset.weights is not None:
@@ -91,6 +92,7 @@ def load_dataset(
     drop: Names = (),
     keep: Names = (),
     categorical: Names = (),
+    weight: str | None = None,
     **file_options: Any,
 ) -> Dataset:
     """As `load`, with the set's name, its task, how it was understood, and its rows' places and weights."""
@@ -100,18 +102,18 @@ def load_dataset(
         as_written=_TARGET_NAMES if target is None else (fold(str(target)),),
     )
     with opened(source, options, task) as (name, contents):
-        roles = _assign_roles(contents, target, drop, keep, categorical)
+        roles = _assign_roles(contents, target, drop, keep, categorical, weight)
         unused = {
             column: as_written(contents.columns.pop(column)) for column in dict.fromkeys(roles.aside + roles.dropped)
         }
         keys = {column: cells for column, cells in unused.items() if column in roles.aside or is_key(column, cells)}
         frame, labels = _typed(contents, options, roles, task)
         X, y, labelled = _split_off_target(frame, roles.target, task)
+        weights = column_weights(X.pop(roles.weight)) if roles.weight else _kept_weights(contents.weights, labelled)
         identifiers = [column for column in X if column not in roles.kept and is_identifier(X[column])]
         if len(identifiers) == X.shape[1]:
             hint = "--keep keeps an identifier" if identifiers else "if it has more, name the --delimiter"
             raise InputError(f"it has no column to learn from beside the target {quoted(roles.target)}; {hint}")
-        weights = _kept_weights(contents.weights, labelled)
     keys |= {column: as_written(contents.columns[column]) for column in identifiers}
     X = X.drop(columns=identifiers) if identifiers else X
     _note_many_levels(name, X, roles.categories)
@@ -139,7 +141,9 @@ def load_test_set(source: Source, training: Dataset, **reading: Any) -> Dataset:
     target = training.y.name
     has_classes = training.task == "classification"
     example = training.y.astype("category") if has_classes else training.y
-    new = read_new_rows(source, encode(training.X.assign(**{target: example})).schema, **file_options)
+    weight = reading.get("weight")
+    beside = {target: example} | ({weight: 1.0} if weight else {})
+    new = read_new_rows(source, encode(training.X.assign(**beside)).schema, **file_options)
     labelled = new.X[target].notna().to_numpy()
     if not labelled.any():
         raise InputError(f"{os.fspath(source)}: the target {quoted(target)} has no values")
@@ -150,7 +154,7 @@ def load_test_set(source: Source, training: Dataset, **reading: Any) -> Dataset:
     if has_classes:
         y = _as_training_classes(y, training.y, os.fspath(source))
     identifiers = _kept_rows(new.copied, labelled)
-    weights = _kept_weights(new.weights, labelled)
+    weights = column_weights(X.pop(weight)) if weight else _kept_weights(new.weights, labelled)
     return Dataset(os.fspath(source), X, y, training.task, "", new.rows[labelled], identifiers, weights)
 
 
@@ -193,13 +197,15 @@ def outline_folder(
     drop: Names = (),
     keep: Names = (),
     categorical: Names = (),
+    weight: str | None = None,
     **file_options: Any,
 ) -> Outline:
     """Takes the arguments of `load`."""
     options = make_options(file_options, as_text=bool(several(categorical)))
     with opened(folder, replace(options, files=(0, 0))) as (_, contents):
-        roles = _assign_roles(contents, target, drop, keep, categorical)
-    columns = [name for name in contents.columns if name not in (roles.target, *roles.dropped, *roles.aside)]
+        roles = _assign_roles(contents, target, drop, keep, categorical, weight)
+    unlearned = {roles.target, roles.weight, *roles.dropped, *roles.aside}
+    columns = [name for name in contents.columns if name not in unlearned]
     suspects = [
         name for name in columns if name not in roles.kept and may_identify(contents.columns[name].rename(name))
     ]
@@ -214,16 +220,22 @@ def load_columns(outline: Outline, names: list[str]) -> tuple[pd.DataFrame, pd.S
         return _split_off_target(frame, outline.roles.target, outline.task)
 
 
-def _assign_roles(contents: Contents, asked: str | None, drop: Names, keep: Names, categorical: Names) -> Roles:
+def _assign_roles(
+    contents: Contents, asked: str | None, drop: Names, keep: Names, categorical: Names, weight: str | None
+) -> Roles:
     dropped, kept, categories = (_find_all(names, contents) for names in (drop, keep, categorical))
+    weight = None if weight is None else find_name(str(weight), contents.columns)
+    dropped = [name for name in dropped if name != weight]
     target = contents.target if asked is None else find_name(str(asked), contents.columns)
-    aside = [name for name in contents.aside if name not in (target, *dropped, *kept, *categories)]
-    is_guess = target is None or (asked is None and target in dropped)
+    aside = [name for name in contents.aside if name not in (target, weight, *dropped, *kept, *categories)]
+    is_guess = target is None or (asked is None and target in (weight, *dropped))
     if is_guess:
-        target = _guess_target([name for name in contents.columns if name not in dropped + aside])
+        target = _guess_target([name for name in contents.columns if name not in (weight, *dropped, *aside)])
     if target is None or target in dropped or target not in contents.columns:
         raise InputError("no column is left to be the target")
-    return Roles(target, is_guess, dropped, aside, categories, kept + categories)
+    if target == weight:
+        raise InputError(f"{quoted(target)} cannot be both the target and the weight")
+    return Roles(target, is_guess, dropped, aside, categories, kept + categories, weight)
 
 
 def _find_all(names: Names, contents: Contents) -> list[str]:
@@ -264,6 +276,21 @@ def _split_off_target(frame: pd.DataFrame, target: str, task: str | None) -> tup
 
 def _kept_rows(frame: pd.DataFrame, kept: np.ndarray) -> pd.DataFrame:
     return frame if kept.all() else frame[kept].reset_index(drop=True)
+
+
+def column_weights(cells: pd.Series) -> np.ndarray:
+    """A column as row weights, which are numbers from 0 up."""
+    subject = f"the weight column {quoted(cells.name)}"
+    if cells.dtype.kind not in "iufb":
+        raise InputError(f"{subject} must hold numbers")
+    weights = cells.to_numpy(np.float64, na_value=np.nan)
+    faults = {"negative": weights < 0, "missing": np.isnan(weights), "infinite": np.isinf(weights)}
+    for fault, is_faulty in faults.items():
+        if is_faulty.any():
+            raise InputError(f"{subject} is {fault} in {np.count_nonzero(is_faulty):,} of the rows")
+    if not weights.any():
+        raise InputError(f"{subject} is 0 in every row")
+    return check_weights(weights, len(weights))
 
 
 def _kept_weights(weights: np.ndarray | None, kept: np.ndarray) -> np.ndarray | None:
