@@ -20,6 +20,7 @@ FEATURE_COSTS = instance(Mapping | pd.Series, "a dict keyed by column") | NONE
 PRIORS = instance(Mapping | pd.Series, "a dict keyed by class") | NONE
 
 _COST = number(0, MAX_TARGET)
+_CLASSES_SHOWN = 10  # in a message
 
 
 def cost_matrix(costs: Any, classes: np.ndarray | None) -> np.ndarray | None:
@@ -46,6 +47,7 @@ def cost_matrix(costs: Any, classes: np.ndarray | None) -> np.ndarray | None:
 
 
 def _entries(costs: Any) -> dict[tuple[Any, Any], Any]:
+    """The costs, in any of their forms, as {(true, predicted): cost}."""
     if isinstance(costs, pd.DataFrame):
         if not (costs.index.is_unique and costs.columns.is_unique):
             raise InputError("costs names a class twice in its rows or columns")
@@ -64,7 +66,8 @@ def _entries(costs: Any) -> dict[tuple[Any, Any], Any]:
 def class_priors(priors: Any, classes: np.ndarray) -> np.ndarray:
     """Each class's prior. They are scaled to sum to 1 over these classes."""
     given = dict(priors)
-    index, shares = _class_indices("priors", given, classes), np.zeros(len(classes))
+    index = _class_indices("priors", given, classes)
+    shares = np.zeros(len(classes))
     for name, prior in given.items():
         if not positive(MAX_TARGET).admits(prior):
             raise InputError(f"priors must each be a number above 0, but that of {name!r} is {prior!r}")
@@ -76,7 +79,10 @@ def class_priors(priors: Any, classes: np.ndarray) -> np.ndarray:
 
 
 def _class_indices(parameter: str, names: Iterable[Any], classes: np.ndarray) -> dict[Any, int]:
-    """A fold may lack a rare class, so a stray name counts as a slip only where it leaves a class unnamed."""
+    """The index of each name that is a class, as it stands or as text.
+
+    A fold may lack a rare class, so a stray name counts as a mistake only where it leaves a class unnamed.
+    """
     known = classes.tolist()
     position = {key: index for index, name in enumerate(known) for key in (str(name), name)}
     found = {name: position.get(name, position.get(str(name))) for name in names}
@@ -84,7 +90,7 @@ def _class_indices(parameter: str, names: Iterable[Any], classes: np.ndarray) ->
     if len(indices) < len(found) and len(set(indices.values())) < len(known):
         stray = next(name for name in found if name not in indices)
         raise InputError(
-            f"{parameter} names {stray!r}, which is not among the classes {known[:10]}; "
+            f"{parameter} names {stray!r}, which is not among the classes {known[:_CLASSES_SHOWN]}; "
             "if these rows merely lack it, name every class"
         )
     return indices

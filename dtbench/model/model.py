@@ -30,6 +30,7 @@ class Voting(StrEnum):
 
 
 def likeliest(probabilities: np.ndarray) -> np.ndarray:
+    """The index of the first class in each row whose probability is within TIE of the highest."""
     labels = np.empty(len(probabilities), np.int64)
     _find_likeliest(np.ascontiguousarray(probabilities), labels)
     return labels
@@ -37,8 +38,11 @@ def likeliest(probabilities: np.ndarray) -> np.ndarray:
 
 @kernel
 def _find_likeliest(probabilities: np.ndarray, labels: np.ndarray) -> None:
+    """Fill in each row's label. The search runs backwards with `choose`, so that it has no branch to mispredict."""
     for row in range(len(labels)):
-        own, most, first = probabilities[row], -np.inf, 0
+        own = probabilities[row]
+        most = -np.inf
+        first = 0
         for label in range(len(own)):
             most = own[label] if own[label] > most else most
         for label in range(len(own) - 1, -1, -1):
@@ -53,6 +57,8 @@ def merits(probabilities: np.ndarray, costs: np.ndarray | None) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """One tree or rule set, or several that vote, with the schema and classes that their numbers refer to."""
+
     schema: Schema
     target: str  # the target's name
     classes: np.ndarray | None  # None in regression
@@ -64,17 +70,21 @@ class Model:
 
     def values(self, matrix: np.ndarray, runner: Runner = INLINE) -> np.ndarray:
         """Each encoded row's class probabilities or mean, as (rows, outputs)."""
-        each = (
+        outputs = (
             member.values(matrix, runner) if isinstance(member, Walker) else member.values(matrix)
             for member in self._predictors
         )
         if self.voting is Voting.SINGLE:
-            return next(each)
+            return next(outputs)
         assert self.classes is not None
-        votes, rows = np.zeros((len(matrix), len(self.classes))), np.arange(len(matrix))
-        for weight, values in zip(self.weights, each, strict=True):
+        votes = np.zeros((len(matrix), len(self.classes)))
+        rows = np.arange(len(matrix))
+        for weight, values in zip(self.weights, outputs, strict=True):
             labels = likeliest(values)
-            votes[rows, labels] += weight * values[rows, labels] if self.voting is Voting.CONFIDENCE else weight
+            if self.voting is Voting.CONFIDENCE:
+                votes[rows, labels] += weight * values[rows, labels]
+            else:
+                votes[rows, labels] += weight
         return votes / votes.sum(axis=1, keepdims=True)
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
@@ -82,6 +92,7 @@ class Model:
         return map_rows(lambda rows: likeliest(merits(rows, self.costs)), probabilities)
 
     def predict(self, matrix: np.ndarray, runner: Runner = INLINE) -> np.ndarray:
+        """Each encoded row's class, or in regression its number."""
         if self.classes is None:
             return self.values(matrix, runner)[:, 0]
         return self.classes.take(self.labels(matrix, runner))
@@ -136,14 +147,17 @@ class Model:
             digest.update(repr([(column.kind.value, column.levels) for column in tested]).encode())
             if isinstance(member, Tree):
                 shape = [member.n_children, member.n_tests, member.fallback, member.soft_bounds]
-                shape += [member.n_omitted] if member.n_omitted.any() else []
+                if member.n_omitted.any():
+                    shape.append(member.n_omitted)
                 predictions: Iterable[np.ndarray] = (member.value[rows] for rows in chunks(member.value))
             else:
-                shape, predictions = [member.start, member.label], [member.vote, member.default]
-            for exact in (*shape, tests.column, tests.start, tests.key + 0.0, tests.branch):
+                shape = [member.start, member.label]
+                predictions = [member.vote, member.default]
+            keys = tests.key + 0.0  # turns -0.0 into 0.0
+            for exact in (*shape, tests.column, tests.start, keys, tests.branch):
                 digest.update(exact.tobytes())
             for rounded in chain(predictions, [weight, 0.0 if self.costs is None else self.costs]):
-                mantissa, exponent = np.frexp(rounded)
+                mantissa, exponent = np.frexp(rounded)  # only the mantissa is rounded, so nothing overflows
                 digest.update((np.float32(mantissa) * 2.0**exponent + 0.0).tobytes())
         return digest.hexdigest()[:32]
 

@@ -33,6 +33,7 @@ class RuleSet(NamedTuple):
 
 @kernel
 def _add_votes(rules: RuleSet, cells: Cells, votes: np.ndarray) -> None:
+    """Add to votes[row, class] the vote of every rule that covers the row."""
     conditions = rules.conditions
     for row in range(len(votes)):
         for rule in range(len(rules.label)):

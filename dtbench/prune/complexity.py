@@ -14,6 +14,8 @@ from dtbench.runtime.jit import inline, kernel
 
 _TIE = 1e-12  # complexities this close, relatively, are one
 _NONE = -1
+_LEFT = 0  # the columns of a heap's links
+_RIGHT = 1
 
 
 class Path(NamedTuple):
@@ -43,14 +45,20 @@ class _Groups(NamedTuple):
 
 def weakest_links(tree: Tree, falls: np.ndarray) -> np.ndarray:
     """Breiman's complexities, exactly. Bottom up, a split absorbs the groups below it that would outlast it."""
-    links, top = np.full((tree.n_nodes, 2), _NONE, np.int32), np.full(tree.n_nodes, _NONE, np.int32)
-    groups = _Groups(np.zeros(tree.n_nodes), falls.copy(), tree.n_branches - 1.0, links, top)
+    groups = _Groups(
+        complexity=np.zeros(tree.n_nodes),
+        fall=falls.copy(),
+        n_added=tree.n_branches - 1.0,
+        links=np.full((tree.n_nodes, 2), _NONE, np.int32),
+        top=np.full(tree.n_nodes, _NONE, np.int32),
+    )
     _form_groups(tree.first_child, tree.n_children, groups)
     return capped_by_parents(tree, groups.complexity)
 
 
 @kernel
 def _form_groups(first_child: np.ndarray, n_children: np.ndarray, groups: _Groups) -> None:
+    """Fill in the groups, which start with one split each. Children must be numbered after their parents."""
     for node in range(len(n_children) - 1, -1, -1):
         if n_children[node] == 0:
             continue
@@ -60,30 +68,34 @@ def _form_groups(first_child: np.ndarray, n_children: np.ndarray, groups: _Group
         while top != _NONE and groups.complexity[top] * groups.n_added[node] >= groups.fall[node]:
             groups.fall[node] += groups.fall[top]
             groups.n_added[node] += groups.n_added[top]
-            top = _meld(groups, groups.links[top, 0], groups.links[top, 1])
+            top = _meld(groups, groups.links[top, _LEFT], groups.links[top, _RIGHT])
         groups.complexity[node] = groups.fall[node] / max(groups.n_added[node], 1.0)
-        groups.top[node], groups.links[node, 0] = node, top
+        groups.top[node] = node
+        groups.links[node, _LEFT] = top
 
 
 @inline
 def _meld(groups: _Groups, one: int, other: int) -> int:
     """Join two heaps, and return the new top."""
-    top, last = _NONE, _NONE
+    top = _NONE
+    last = _NONE
     while one != _NONE or other != _NONE:
         if one == _NONE or (other != _NONE and groups.complexity[other] > groups.complexity[one]):
             one, other = other, one
         if last == _NONE:
             top = one
         else:
-            groups.links[last, 0] = one
+            groups.links[last, _LEFT] = one
         if other == _NONE:
             break
-        last, one = one, groups.links[one, 1]
-        groups.links[last, 1] = groups.links[last, 0]
+        last = one
+        one = groups.links[one, _RIGHT]
+        groups.links[last, _RIGHT] = groups.links[last, _LEFT]
     return top
 
 
 def capped_by_parents(tree: Tree, complexity: np.ndarray) -> np.ndarray:
+    """A copy of the complexities in which none exceeds its parent's."""
     capped = complexity.copy()
     _cap_by_parents(tree.first_child, tree.n_children, capped)
     return capped
@@ -91,12 +103,14 @@ def capped_by_parents(tree: Tree, complexity: np.ndarray) -> np.ndarray:
 
 @kernel
 def _cap_by_parents(first_child: np.ndarray, n_children: np.ndarray, complexity: np.ndarray) -> None:
+    """Lower each complexity to its parent's, in place. Children must be numbered after their parents."""
     for node in range(len(complexity)):
         for child in range(first_child[node], first_child[node] + n_children[node]):
             complexity[child] = min(complexity[child], complexity[node])
 
 
 def cut_at(tree: Tree, complexity: np.ndarray, price: float) -> Tree:
+    """The subtree that is best at this price of a leaf."""
     return tree.cut(complexity <= price * (1 + _TIE))
 
 
@@ -106,8 +120,14 @@ def pruning_path(tree: Tree, complexity: np.ndarray, falls: np.ndarray, root_ris
     kept = kept[np.argsort(-complexity[kept], kind="stable")]
     prices = np.append(complexity[kept], floor)
     n_splits = np.flatnonzero(np.append(True, prices[1:] * (1 + _TIE) < prices[:-1]))
-    added, fallen = (np.append(0, each[kept].cumsum())[n_splits] for each in (tree.n_branches - 1, falls))
-    return Path(prices[n_splits], n_splits, 1 + added, np.maximum(root_risk - fallen, 0.0))
+    leaves_added = np.append(0, (tree.n_branches - 1)[kept].cumsum())[n_splits]
+    risk_removed = np.append(0, falls[kept].cumsum())[n_splits]
+    return Path(
+        price=prices[n_splits],
+        n_splits=n_splits,
+        n_leaves=1 + leaves_added,
+        risk=np.maximum(root_risk - risk_removed, 0.0),
+    )
 
 
 def typical_prices(prices: np.ndarray) -> np.ndarray:
@@ -120,7 +140,7 @@ def losses_at(tree: Tree, complexity: np.ndarray, losses: Losses, prices: np.nda
     inner = tree.n_children.nonzero()[0]
     first_kept = np.searchsorted(-prices * (1 + _TIE), -complexity[inner], "right")
     sums = np.empty((2, len(prices)))
-    for power, (reaching, ending) in enumerate(zip(*losses, strict=True)):
+    for power, (reaching, ending) in enumerate(zip(losses.reaching, losses.ending, strict=True)):
         changes = (ending + child_sums(tree, reaching) - reaching)[inner]
         sums[power] = reaching[0] + np.bincount(first_kept, changes, len(prices) + 1)[:-1].cumsum()
     return np.maximum(sums, 0.0)

@@ -15,7 +15,9 @@ def prune_by_description_length(tree: Tree) -> Tree:
     A node, an error and a threshold cost 1 each; a test on levels costs ln of how often its column is tested.
     """
     inner = tree.n_children.nonzero()[0]
-    columns, on_levels = (each[tree.first_test[inner]] for each in (tree.tests.column, tree.tests.on_levels))
+    splits = tree.first_test[inner]
+    columns = tree.tests.column[splits]
+    on_levels = tree.tests.on_levels[splits]
     test_bits = np.zeros(tree.n_nodes)
     test_bits[inner] = np.where(on_levels, np.log(np.bincount(columns)[columns]), _THRESHOLD_BITS)
     node_bits = _NODE_BITS * (1 + tree.n_branches - tree.n_children)  # with the empty leaves that are not stored

@@ -11,6 +11,8 @@ from dtbench.model.tree import Skeleton, Tree
 from dtbench.prune.subtrees import cheapest_subtree, child_sums, node_labels
 from dtbench.runtime.jit import kernel
 
+_TIE = 1e-12  # losses this close, relatively, are equal
+
 
 class Losses(NamedTuple):
     """Weighted sums of the held-out rows' losses and of their squares, as (2, nodes), by each node's own prediction."""
@@ -27,7 +29,7 @@ def held_out_losses(tree: Tree, matrix: np.ndarray, cases: Cases, costs: np.ndar
     else:
         predictions = node_labels(tree, costs).astype(np.float64)
         costs = 1 - np.eye(tree.stats.shape[1]) if costs is None else costs
-    losses = Losses(np.zeros((2, tree.n_nodes)), np.zeros((2, tree.n_nodes)))
+    losses = Losses(reaching=np.zeros((2, tree.n_nodes)), ending=np.zeros((2, tree.n_nodes)))
     pending = pending_for(tree.n_nodes)
     _add_losses(tree.skeleton, cells_of(matrix), cases, predictions, costs, float(unit), pending, losses)
     return losses
@@ -72,7 +74,7 @@ def reduce_error(tree: Tree, losses: Losses) -> Tree:
 def stop_where_no_better(tree: Tree, losses: Losses) -> Tree:
     """The tree that comes of making a split only if, with leaves for children, it lowers the held-out loss."""
     as_leaf = losses.reaching[0]
-    return tree.cut(losses.ending[0] + child_sums(tree, as_leaf) >= as_leaf * (1 - 1e-12))
+    return tree.cut(losses.ending[0] + child_sums(tree, as_leaf) >= as_leaf * (1 - _TIE))
 
 
 def deal(cases: Cases, stratify: bool, random: np.random.RandomState) -> np.ndarray:

@@ -1,6 +1,8 @@
 """Sorted lists that leave out the zeros, for tables that hold little else.
 
 A node's lists lie end to end as usual, but differ in length. An entry's rank says which column and value it is.
+To be scanned, a list is expanded into a full one, in which a few stand-in cases carry the weight of all the zeros.
+Indices are cast to unsigned in the inner loops, which spares Numba's test for a negative index.
 """
 
 from typing import NamedTuple
@@ -22,37 +24,49 @@ from dtbench.runtime.jit import inline, kernel
 _CHUNK = 128  # rows read together, which suits a matrix in either order
 _CELL = np.dtype([("case", np.uint32), ("column", np.uint32), ("value", np.float64)])
 _ZERO = 0  # the rank of every column's zeros
+_RANK_SHIFT = 32  # an entry's rank lies above its case
+_SPARE_ROOM = 1.2  # times the number of nonzeros that is expected
 
 
 class Nonzeros(NamedTuple):
+    """What the ranks stand for, and scratch space for one expanded list."""
+
     column: np.ndarray  # int32 per rank
     value: np.ndarray  # float64 per rank
     as_cells: Cells  # the values, as one column with a row for each rank
     first: np.ndarray  # int64: where each list of the node last scanned starts, and where the last one ends
-    line: Lists  # one column at one node, with stand-ins for its zeros
-    cases: Cases  # of the line
-    stats: np.ndarray  # of the line: the node's, about a mean of 0
-    zeros: np.ndarray  # float64 per class: the weight of the line's zeros
+    expanded: Lists  # one column at one node, with stand-ins for its zeros
+    cases: Cases  # of the expanded list
+    stats: np.ndarray  # of the expanded list: the node's, about a mean of 0
+    zeros: np.ndarray  # float64 per class: the weight of the expanded list's zeros
 
 
 def list_nonzeros(
     cells: Cells, n_columns: int, roots: Frontier, per_row: float
 ) -> tuple[Nonzeros, np.ndarray, np.ndarray]:
-    """Also returns the entries, and where each node's start. `per_row` is a guess at how many a row has."""
-    start, room = np.zeros(roots.n_nodes + 1, np.int64), int(1.2 * max(per_row, 1.0) * len(roots.cases.row)) + _CHUNK
-    while not _gather(cells, n_columns, roots, start, found := np.empty(room, _CELL)):
-        room *= 2
-    size, largest, n_sums = start[-1], roots.largest_size, roots.stats.shape[1]
-    value, entries = np.zeros(size + 1), np.empty(size, np.int64)
+    """Sort the nonzeros of each root. Returns their Nonzeros, the entries, and where each node's entries start.
+
+    `per_row` is a guess at how many nonzeros a row has.
+    """
+    start = np.zeros(roots.n_nodes + 1, np.int64)
+    room = int(_SPARE_ROOM * max(per_row, 1.0) * len(roots.cases.row)) + _CHUNK
+    found = np.empty(room, _CELL)
+    while not _gather(cells, n_columns, roots, start, found):
+        found = np.empty(2 * len(found), _CELL)
+    size = start[-1]
+    largest = roots.largest_size
+    n_sums = roots.stats.shape[1]
+    value = np.zeros(size + 1)
+    entries = np.empty(size, np.int64)
     nonzeros = Nonzeros(
-        np.empty(size + 1, np.int32),
-        value,
-        cells_of(value[:, None]),
-        np.empty(n_columns + 1, np.int64),
-        Lists(np.zeros(1, np.int32), np.empty(largest, np.int64)),
-        Cases(np.empty(largest, np.uint32), np.empty(largest), np.empty(largest)),
-        np.empty(n_sums),
-        np.empty(n_sums),
+        column=np.empty(size + 1, np.int32),
+        value=value,
+        as_cells=cells_of(value[:, None]),
+        first=np.empty(n_columns + 1, np.int64),
+        expanded=Lists(columns=np.zeros(1, np.int32), entries=np.empty(largest, np.int64)),
+        cases=Cases(row=np.empty(largest, np.uint32), target=np.empty(largest), weight=np.empty(largest)),
+        stats=np.empty(n_sums),
+        zeros=np.empty(n_sums),
     )
     _sort(found, start, np.empty(size, _CELL), sort_space(largest), nonzeros, entries)
     return nonzeros, entries, start
@@ -60,7 +74,7 @@ def list_nonzeros(
 
 @kernel
 def _gather(cells: Cells, n_columns: int, roots: Frontier, start: np.ndarray, found: np.ndarray) -> bool:
-    """Returns whether there was room."""
+    """Fill `found` with the nonzero cells, and `start` with where each node's begin. Returns whether they fit."""
     n_found = 0
     for node in range(len(roots.node)):
         rows = cases_of(roots, node).row
@@ -70,9 +84,12 @@ def _gather(cells: Cells, n_columns: int, roots: Frontier, start: np.ndarray, fo
                 if n_found + _CHUNK > len(found):
                     return False
                 for index in range(len(chunk)):
-                    cell, value = found[np.uint64(n_found)], cell_at(cells, chunk[index], column)
-                    cell.case, cell.column, cell.value = first + index, column, value
-                    n_found += value != 0
+                    cell = found[np.uint64(n_found)]
+                    value = cell_at(cells, chunk[index], column)
+                    cell.case = first + index
+                    cell.column = column
+                    cell.value = value
+                    n_found += value != 0  # a zero is written too, and then overwritten, to avoid a branch
         start[node + 1] = n_found
     return True
 
@@ -81,27 +98,37 @@ def _gather(cells: Cells, n_columns: int, roots: Frontier, start: np.ndarray, fo
 def _sort(
     found: np.ndarray, start: np.ndarray, grouped: np.ndarray, space: SortSpace, nonzeros: Nonzeros, entries: np.ndarray
 ) -> None:
+    """Fill in the entries, and each rank's column and value, from the cells that _gather found.
+
+    A counting sort first puts a node's cells into `grouped`, column by column. Then each column is sorted by value.
+    """
     place = nonzeros.first
     for node in range(len(start) - 1):
         for column in range(len(place)):
             place[column] = 0
         for index in range(start[node], start[node + 1]):
             place[found[index].column + 1] += 1
-        place[0] = first = start[node]
+        first = start[node]
+        place[0] = first
         for column in range(1, len(place)):
             place[column] += place[column - 1]
         for index in range(start[node], start[node + 1]):
             grouped[place[found[index].column]] = found[index]
             place[found[index].column] += 1
+
         for column in range(len(place) - 1):
-            own, order = grouped[first : place[column]], entries[first : place[column]]
+            own = grouped[first : place[column]]
+            order = entries[first : place[column]]
             for index in range(len(own)):
                 space.values[index] = own[index].value
             if len(own):
                 sort_values(space, order)
             for index in range(len(own)):
-                cell, rank = own[case_in(order[index])], _ZERO + 1 + first + rank_in(order[index])
-                order[index], nonzeros.column[rank], nonzeros.value[rank] = rank << 32 | cell.case, column, cell.value
+                cell = own[case_in(order[index])]
+                rank = _ZERO + 1 + first + rank_in(order[index])
+                order[index] = rank << _RANK_SHIFT | cell.case
+                nonzeros.column[rank] = column
+                nonzeros.value[rank] = cell.value
             first = place[column]
 
 
@@ -117,37 +144,55 @@ def scan_nonzeros(
     best: np.ndarray,
 ) -> int:
     """Fill in a proposal for each column that has entries at this node, in turn. Returns how many do."""
-    mean, weight, summed = 0.0 if spec.n_classes else stats[MEAN], 0.0, 0.0
+    mean = 0.0 if spec.n_classes else stats[MEAN]
+    weight = 0.0
+    summed = 0.0  # the weighted distances from the mean
     for slot in range(len(stats)):
         nonzeros.stats[slot] = stats[slot]
     if not spec.n_classes:  # distances from the mean lose no digits when they are subtracted
         nonzeros.stats[MEAN] = 0.0
         for case in range(len(cases.row)):
-            weight, summed = weight + cases.weight[case], summed + cases.weight[case] * (cases.target[case] - mean)
-    n_lists, stop, to_beat = 0, 0, NO_SPLIT
+            weight += cases.weight[case]
+            summed += cases.weight[case] * (cases.target[case] - mean)
+    n_lists = 0
+    stop = 0
+    to_beat = NO_SPLIT
     while stop < len(entries):
-        first, column = stop, _column_in(nonzeros, entries[stop])
+        first = stop
+        column = _column_in(nonzeros, entries[stop])
         while stop < len(entries) and _column_in(nonzeros, entries[np.uint64(stop)]) == column:
             stop += 1
-        size = _lay_line(nonzeros, window(entries, first, stop - first), cases, spec, mean, weight, summed)
-        line, on_line, own = nonzeros.line, cases_between(nonzeros.cases, 0, size), window(best, n_lists, 1)
-        to_beat = scan_node(nonzeros.as_cells, line, on_line, nonzeros.stats, spec, logs, space, own, to_beat)
-        nonzeros.first[n_lists], nonzeros.first[n_lists + 1] = first, stop
+        size = _expand_list(nonzeros, window(entries, first, stop - first), cases, spec, mean, weight, summed)
+        listed = cases_between(nonzeros.cases, 0, size)
+        own = window(best, n_lists, 1)
+        to_beat = scan_node(
+            nonzeros.as_cells, nonzeros.expanded, listed, nonzeros.stats, spec, logs, space, own, to_beat
+        )
+        nonzeros.first[n_lists] = first
+        nonzeros.first[n_lists + 1] = stop
         n_lists += 1
     return n_lists
 
 
 @inline
 def _column_in(nonzeros: Nonzeros, entry: int) -> int:
+    """The column that an entry belongs to."""
     return nonzeros.column[np.uint64(rank_in(entry))]
 
 
 @inline
-def _lay_line(
+def _expand_list(
     nonzeros: Nonzeros, entries: np.ndarray, cases: Cases, spec: SplitSpec, mean: float, weight: float, summed: float
 ) -> int:
-    """Between the negative and the positive entries, one case stands in for each class's zeros. Returns the length."""
-    zeros, n_negative, n_zeros = nonzeros.zeros, 0, len(cases.row) - len(entries)
+    """Fill in the expanded list and its cases from one column's entries. Returns its length.
+
+    Between the negative and the positive entries, one case stands in for each class's zeros, or in regression for all
+    of them. `weight` and `summed` are the node's weight and its weighted distances from `mean`; only regression uses
+    them.
+    """
+    zeros = nonzeros.zeros
+    n_negative = 0
+    n_zeros = len(cases.row) - len(entries)
     for label in range(spec.n_classes):
         zeros[label] = nonzeros.stats[label]
     for index in range(len(entries)):
@@ -156,7 +201,8 @@ def _lay_line(
         if spec.n_classes:
             zeros[np.uint32(cases.target[case])] -= cases.weight[case]
         else:
-            weight, summed = weight - cases.weight[case], summed - cases.weight[case] * (cases.target[case] - mean)
+            weight -= cases.weight[case]
+            summed -= cases.weight[case] * (cases.target[case] - mean)
     place = n_negative
     if n_zeros and not spec.n_classes:
         place = _put(nonzeros, place, _ZERO, summed / weight, weight)
@@ -167,16 +213,21 @@ def _lay_line(
         place = _put(nonzeros, place, _ZERO, nonzeros.cases.target[place - 1], 0.0)
     n_stand_ins = place - n_negative
     for index in range(len(entries)):
-        case, place = case_in(entries[index]), index + n_stand_ins * (index >= n_negative)
+        case = case_in(entries[index])
+        place = index + n_stand_ins * (index >= n_negative)
         _put(nonzeros, place, rank_in(entries[index]), cases.target[case] - mean, cases.weight[case])
     return len(entries) + n_stand_ins
 
 
 @inline
 def _put(nonzeros: Nonzeros, place: int, rank: int, target: float, weight: float) -> int:
-    index, cases = np.uint64(place), nonzeros.cases
-    nonzeros.line.entries[index] = rank << 32 | place
-    cases.row[index], cases.target[index], cases.weight[index] = rank, target, weight
+    """Write one case of the expanded list. Its row is its rank, as as_cells expects. Returns the next place."""
+    index = np.uint64(place)
+    cases = nonzeros.cases
+    nonzeros.expanded.entries[index] = rank << _RANK_SHIFT | place
+    cases.row[index] = rank
+    cases.target[index] = target
+    cases.weight[index] = weight
     return place + 1
 
 
@@ -184,10 +235,14 @@ def _put(nonzeros: Nonzeros, place: int, rank: int, target: float, weight: float
 def route_nonzeros(
     nonzeros: Nonzeros, entries: np.ndarray, winner: int, threshold: float, branches: np.ndarray
 ) -> tuple[int, int]:
-    """By the list of the last scan's proposal `winner`. Returns its column, and how many of all entries go right."""
-    own, n_right = entries[nonzeros.first[winner] : nonzeros.first[winner + 1]], 0
+    """Fill in each case's branch, by the column of the last scan's proposal `winner`.
+
+    Returns that column, and how many of the node's entries go right.
+    """
+    own = entries[nonzeros.first[winner] : nonzeros.first[winner + 1]]
+    n_right = 0
     for case in range(len(branches)):
-        branches[case] = threshold < 0
+        branches[case] = threshold < 0  # where a zero goes
     for index in range(len(own)):
         branches[case_in(own[index])] = nonzeros.value[np.uint64(rank_in(own[index]))] > threshold
     for index in range(len(entries)):

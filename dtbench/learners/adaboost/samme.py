@@ -17,6 +17,8 @@ _TIE = 1e-12
 
 
 class Round(NamedTuple):
+    """One round's tree, and its weight in the vote."""
+
     tree: Tree
     vote: float
     error: float  # the share of the round's weight that the tree gets wrong
@@ -29,30 +31,35 @@ def samme(
 
     The total weight stays as it was, so that a tree's size minima mean the same in every round.
     """
-    total, is_first = cases.weight.sum(), True
-    quantum, is_wrong = weight_quantum(2 * total), np.empty(len(cases.row), np.uint8)
+    total = cases.weight.sum()
+    is_first = True
+    quantum = weight_quantum(2 * total)
+    is_wrong = np.empty(len(cases.row), np.uint8)
     while True:
         checkpoint()
         tree, labels = grow_and_classify(cases)
         error = _mark_errors(cases, labels, is_wrong) / total
         if error == 0:
-            yield Round(tree, 1.0, error)
+            yield Round(tree=tree, vote=1.0, error=error)
             return
         if error >= 1 - 1 / n_classes - _TIE:
             if is_first:
                 notify("AdaBoost's first tree is no better than chance, so it stands alone; try a deeper estimator")
-                yield Round(tree, 1.0, error)
+                yield Round(tree=tree, vote=1.0, error=error)
             return
         vote = rate * math.log((n_classes - 1) * (1 - error) / error)
-        yield Round(tree, vote, error)
+        yield Round(tree=tree, vote=vote, error=error)
         shrink = math.exp(-vote)  # lightening the right rows cannot overflow, as weighting the wrong ones could
-        factors, weights = np.array([shrink, 1.0]) / (error + (1 - error) * shrink), np.empty(len(is_wrong))
-        _reweigh(cases.weight, is_wrong, factors, quantum, weights)
-        cases, is_first = cases._replace(weight=weights), False
+        normaliser = error + (1 - error) * shrink
+        weights = np.empty(len(is_wrong))
+        _reweigh(cases.weight, is_wrong, shrink / normaliser, 1.0 / normaliser, quantum, weights)
+        cases = cases._replace(weight=weights)
+        is_first = False
 
 
 @kernel
 def _mark_errors(cases: Cases, labels: np.ndarray, is_wrong: np.ndarray) -> float:
+    """Fill in is_wrong for each case, from the label given to each row. Returns the weight that is wrong."""
     wrong_weight = 0.0
     for case in range(len(is_wrong)):
         is_wrong[case] = labels[cases.row[case]] != np.int32(cases.target[case])
@@ -62,7 +69,9 @@ def _mark_errors(cases: Cases, labels: np.ndarray, is_wrong: np.ndarray) -> floa
 
 
 @kernel
-def _reweigh(old: np.ndarray, is_wrong: np.ndarray, factors: np.ndarray, quantum: float, new: np.ndarray) -> None:
-    if_right, if_wrong = factors[0], factors[1]
+def _reweigh(
+    old: np.ndarray, is_wrong: np.ndarray, if_right: float, if_wrong: float, quantum: float, new: np.ndarray
+) -> None:
+    """Fill `new` with each old weight times its factor, in whole quanta so that the weights add up exactly."""
     for case in range(len(old)):
         new[case] = part_of(old[case], if_wrong if is_wrong[case] else if_right, quantum)

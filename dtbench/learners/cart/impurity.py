@@ -12,21 +12,26 @@ from dtbench.prune.subtrees import risks
 
 
 def split_gains(tree: Tree) -> np.ndarray:
-    gains, inner = np.zeros(tree.n_nodes), tree.n_children > 0
+    """The gain of each node's split, and 0 for a leaf."""
+    gains = np.zeros(tree.n_nodes)
+    inner = tree.n_children > 0
     gains[inner] = tree.tests.gain[tree.first_test[inner]]
     return gains
 
 
 def keep_best_first(tree: Tree, max_leaves: int) -> Tree:
-    """The tree that comes of always making the best split on offer, until there are max_leaves."""
-    gains, to_leaf = split_gains(tree), np.ones(tree.n_nodes, bool)
-    offers, n_leaves = [(0.0, 0)], 1
-    while offers:
-        _, node = heapq.heappop(offers)
+    """The tree that comes of always making the best split available, until there are max_leaves."""
+    gains = split_gains(tree)
+    to_leaf = np.ones(tree.n_nodes, bool)
+    candidates = [(0.0, 0)]  # a heap of (negated gain, node)
+    n_leaves = 1
+    while candidates:
+        _, node = heapq.heappop(candidates)
         if tree.n_children[node] and n_leaves + tree.n_children[node] - 1 <= max_leaves:
-            to_leaf[node], n_leaves = False, n_leaves + tree.n_children[node] - 1
+            to_leaf[node] = False
+            n_leaves = n_leaves + tree.n_children[node] - 1
             for child in tree.children(node):
-                heapq.heappush(offers, (-gains[child], child))
+                heapq.heappush(candidates, (-gains[child], child))
     return tree.cut(to_leaf)
 
 
