@@ -163,10 +163,12 @@ class Model:
 
     @cached_property
     def _predictors(self) -> list[Walker | RuleSet]:
+        """What answers for each member: a tree's walker, or the rule set itself."""
         return [Walker(member) if isinstance(member, Tree) else member for member in self.members]
 
     @cached_property
     def _node_labels(self) -> np.ndarray:
+        """The class that each node of a single tree predicts."""
         assert isinstance(self.members[0], Tree)
         return self.decide(self.members[0].value)
 

@@ -123,6 +123,6 @@ def test_rule_selection(n_classes, missing, weighted, monkeypatch):
     maker, cases = prepared(*awkward(2, 400, n_classes, missing, weighted))
     rules, labels = from_tree.propose_rules(maker.make(cases), maker, cases), cases.target.astype(np.int32)
     losses = 1 - np.eye(n_classes, n_classes + 1)
-    chosen, _ = selection.select_rules(from_tree._table(rules), labels, cases.weight, losses, 2.0, 0.15)
+    chosen, _ = selection.select_rules(from_tree._as_arrays(rules), labels, cases.weight, losses, 2.0, 0.15)
     assert chosen.nonzero()[0].tolist() == naive.select_rules(rules, labels, cases.weight, n_classes, 2, 0.15)
     assert 0 < chosen.sum() < len(rules)

@@ -15,7 +15,7 @@ from dtbench.engine.criteria.base import NO_SPLIT
 from dtbench.engine.frontier import Frontier, cases_of
 from dtbench.engine.search.lists import Lists
 from dtbench.engine.search.scan import ScanSpace, scan_node
-from dtbench.engine.search.sorting import SortSpace, case_in, rank_in, sort_space, sort_values
+from dtbench.engine.search.sorting import RANK_SHIFT, SortSpace, case_in, rank_in, sort_space, sort_values
 from dtbench.engine.specs import SplitSpec
 from dtbench.model.tree import MEAN
 from dtbench.runtime.intrinsics import window
@@ -24,7 +24,6 @@ from dtbench.runtime.jit import inline, kernel
 _CHUNK = 128  # rows read together, which suits a matrix in either order
 _CELL = np.dtype([("case", np.uint32), ("column", np.uint32), ("value", np.float64)])
 _ZERO = 0  # the rank of every column's zeros
-_RANK_SHIFT = 32  # an entry's rank lies above its case
 _SPARE_ROOM = 1.2  # times the number of nonzeros that is expected
 
 
@@ -126,7 +125,7 @@ def _sort(
             for index in range(len(own)):
                 cell = own[case_in(order[index])]
                 rank = _ZERO + 1 + first + rank_in(order[index])
-                order[index] = rank << _RANK_SHIFT | cell.case
+                order[index] = rank << RANK_SHIFT | cell.case
                 nonzeros.column[rank] = column
                 nonzeros.value[rank] = cell.value
             first = place[column]
@@ -224,7 +223,7 @@ def _put(nonzeros: Nonzeros, place: int, rank: int, target: float, weight: float
     """Write one case of the expanded list. Its row is its rank, as as_cells expects. Returns the next place."""
     index = np.uint64(place)
     cases = nonzeros.cases
-    nonzeros.expanded.entries[index] = rank << _RANK_SHIFT | place
+    nonzeros.expanded.entries[index] = rank << RANK_SHIFT | place
     cases.row[index] = rank
     cases.target[index] = target
     cases.weight[index] = weight

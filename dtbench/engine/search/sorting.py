@@ -16,7 +16,7 @@ from dtbench.runtime.jit import inline, subroutine
 # An entry of a sorted list is an int64: a rank that only equal values share, then 32 bits of case index.
 MISSING_RANK = 2**31 - 1
 RANK_BITS = -(2**32)  # masks an entry's rank
-_RANK_SHIFT = 32
+RANK_SHIFT = 32
 _CASE_BITS = 2**32 - 1
 
 _SHORT = 16  # runs up to this long are sorted by insertion
@@ -61,7 +61,7 @@ def case_in(entry: int) -> Any:
 @inline
 def rank_in(entry: int) -> int:
     """An entry's rank, which is MISSING_RANK for a missing value."""
-    return entry >> _RANK_SHIFT
+    return entry >> RANK_SHIFT
 
 
 @inline
@@ -116,7 +116,7 @@ def _put_missing_last(keys: np.ndarray, spare: np.ndarray, entries: np.ndarray) 
         spare[np.uint64(case - n_known)] = case
         n_known += abs(keys[case]) <= _INFINITY
     for index in range(len(entries) - n_known):
-        entries[n_known + index] = MISSING_RANK << _RANK_SHIFT | spare[index]
+        entries[n_known + index] = MISSING_RANK << RANK_SHIFT | spare[index]
 
 
 @inline
@@ -157,7 +157,7 @@ def _rank(keys: np.ndarray, run: np.ndarray, start: int, runs: np.ndarray, heigh
         else:
             rank = choose(key != previous_key, start + index, rank)
             previous_key = key
-            run[np.uint64(index)] = rank << _RANK_SHIFT | case_in(entry)
+            run[np.uint64(index)] = rank << RANK_SHIFT | case_in(entry)
             index += 1
     return height
 
@@ -202,13 +202,13 @@ def _sort_roughly(space: SortSpace, run: np.ndarray, scales_kept: int) -> None:
     for index in range(len(run)):
         case = case_in(run[index])
         rough = np.int64(np.uint64(_squeezed(keys[case], negligible) - least) >> np.uint64(shift))
-        source[index] = rough << _RANK_SHIFT | case
+        source[index] = rough << RANK_SHIFT | case
         low[np.uint64(rough & mask)] += 1
         middle[np.uint64(rough >> digit_bits & mask)] += 1
         if n_passes == _MOST_PASSES:
             high[np.uint64(rough >> 2 * digit_bits)] += 1
     for done in range(n_passes):
-        _sort_by_digit(source, _RANK_SHIFT + done * digit_bits, space.counts[done, : mask + 1], target)
+        _sort_by_digit(source, RANK_SHIFT + done * digit_bits, space.counts[done, : mask + 1], target)
         source, target = target, source
 
 

@@ -20,7 +20,10 @@ _ACCURATE = 0.1  # a member with less weight wrong leaves nothing to learn
 _USELESS = 0.49  # of the weight wrong
 _FEWEST_MEMBERS = 3
 _LEAST_WEIGHT = 1e-3
-_MANY_ROWS, _EASY = 4001, 0.2  # with more rows, those never yet wrong sit out growing once they weigh this little
+_MANY_ROWS = 4001  # with more, the rows never yet wrong are left out of growing once they are light
+_EASY = 0.2  # the weight at which they count as light
+_SHARE_MOVED = 0.25  # of the weight by which the right rows exceed the wrong ones
+_ROUNDING = 1e-9
 
 
 def boost(
@@ -36,7 +39,8 @@ def boost(
     weights = _Weights(cases, n_rows, maker.n_classes)
     for trial in range(1, trials):
         labels, confidence = _classify(members[-1], maker, weights.cases.row)
-        weights.count_votes(labels, confidence, trials - trial if trial > trials // 2 else np.inf)
+        votes_to_come = trials - trial if trial > trials // 2 else np.inf  # no case is dropped in the first half
+        weights.count_votes(labels, confidence, votes_to_come)
         if weights.wrong_weight < _ACCURATE:
             break
         if weights.wrong_weight >= _USELESS * weights.n_rows.sum() or (trial > 1 and tree.n_nodes == 1):
@@ -45,46 +49,59 @@ def boost(
         weights.update()
         tree = maker.make(weights.cases, weights.hard_cases())
         members.append(member_from(tree, weights.cases))
-    return list(map(_smoothed, members)) if len(members) >= _FEWEST_MEMBERS else members[:1]
+    if len(members) < _FEWEST_MEMBERS:
+        return members[:1]
+    return [_smoothed(member) for member in members]
 
 
 class _Weights:
-    """The cases still in play."""
+    """The cases that boosting has not dropped, with their weights and the votes cast on them so far."""
 
     def __init__(self, cases: Cases, n_rows: np.ndarray, n_classes: int) -> None:
-        self.cases, self.n_rows = cases, n_rows
-        self._votes, self._is_wrong = np.zeros((len(n_rows), n_classes)), np.zeros(len(n_rows), np.bool_)
+        self.cases = cases
+        self.n_rows = n_rows
+        self._votes = np.zeros((len(n_rows), n_classes))
+        self._is_wrong = np.zeros(len(n_rows), np.bool_)
         self._has_many_rows = n_rows.sum() > _MANY_ROWS
         self._lightest = float((cases.weight / n_rows).min())  # the weight of a row that has always been right
 
     @property
     def wrong_weight(self) -> float:
+        """The weight of the cases that the last member got wrong."""
         return float(self.cases.weight[self._is_wrong].sum())
 
     def count_votes(self, labels: np.ndarray, confidence: np.ndarray, votes_to_come: float) -> None:
         """Note a member's answers, and give up on the cases whose class can no longer win."""
-        index, truth = np.arange(len(labels)), self.cases.target.astype(np.int64)
+        index = np.arange(len(labels))
+        truth = self.cases.target.astype(np.int64)
         self._votes[index, labels] += confidence
         self._is_wrong = labels != truth
         if votes_to_come < np.inf:
-            behind = np.flatnonzero((self._votes > (self._votes[index, truth] + votes_to_come + 1e-9)[:, None]).ravel())
-            if len(behind):
-                kept = np.delete(index, behind // self._votes.shape[1])
-                self.cases, self.n_rows = self.cases.take(kept), self.n_rows[kept]
-                self._votes, self._is_wrong = self._votes[kept], self._is_wrong[kept]
+            within_reach = self._votes[index, truth] + votes_to_come + _ROUNDING
+            unbeatable = np.flatnonzero((self._votes > within_reach[:, None]).ravel())
+            if len(unbeatable):
+                kept = np.delete(index, unbeatable // self._votes.shape[1])
+                self.cases = self.cases.take(kept)
+                self.n_rows = self.n_rows[kept]
+                self._votes = self._votes[kept]
+                self._is_wrong = self._is_wrong[kept]
 
     def update(self) -> None:
-        """Move a quarter of the right rows' lead to the wrong ones, in equal parts."""
-        weight, wrong = self.cases.weight, self.wrong_weight
+        """Move weight from the right rows to the wrong ones, which gain equal parts. Then rows average 1 again."""
+        weight = self.cases.weight
+        wrong = self.wrong_weight
         right = weight.sum() - wrong
-        moved, rescale = max(right - wrong, 0.0) / 4, self.n_rows.sum() / (right + wrong)
-        shrink, gain = rescale * (1 - moved / right if moved else 1), moved / self.n_rows[self._is_wrong].sum()
-        if_wrong, if_right = rescale * (weight + gain * self.n_rows), shrink * weight
-        weight = np.where(self._is_wrong, if_wrong, np.maximum(if_right, _LEAST_WEIGHT * self.n_rows))
-        self.cases = self.cases._replace(weight=exact_weights(weight))
+        moved = max(right - wrong, 0.0) * _SHARE_MOVED
+        rescale = self.n_rows.sum() / (right + wrong)
+        shrink = rescale * (1 - moved / right if moved else 1)
+        added_per_row = moved / self.n_rows[self._is_wrong].sum()
+        if_wrong = rescale * (weight + added_per_row * self.n_rows)
+        if_right = np.maximum(shrink * weight, _LEAST_WEIGHT * self.n_rows)
+        self.cases = self.cases._replace(weight=exact_weights(np.where(self._is_wrong, if_wrong, if_right)))
         self._lightest *= shrink
 
     def hard_cases(self) -> Cases:
+        """The cases to grow the next tree from. It is still pruned on all of them."""
         if self._has_many_rows and self._lightest <= _EASY:
             return self.cases.take(self.cases.weight > (self._lightest + _LEAST_WEIGHT) * self.n_rows)
         return self.cases
@@ -104,11 +121,13 @@ def _classify(member: Member, maker: TreeMaker, rows: np.ndarray) -> tuple[np.nd
 
 
 def _best_class_of(tree: Tree, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The class of each of these nodes, and its probability."""
     labels = node_labels(tree)
     return labels[nodes], tree.value[np.arange(tree.n_nodes), labels][nodes]
 
 
 def _best_class(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's likeliest class, and its probability."""
     labels = likeliest(probabilities)
     return labels, probabilities[np.arange(len(labels)), labels]
 

@@ -7,13 +7,15 @@ import numpy as np
 
 from dtbench.model.tree import Tree
 from dtbench.prune.subtrees import risks
-from dtbench.runtime.jit import kernel
+from dtbench.runtime.jit import inline, kernel
 from dtbench.runtime.runner import checkpoint
 
 _ROUNDING = 1e-9
 
 
 class _Nodes(NamedTuple):
+    """A tree as it is being pruned."""
+
     first_child: np.ndarray
     n_children: np.ndarray  # changed as subtrees go
     errors: np.ndarray  # float64: of the node as a leaf
@@ -24,44 +26,70 @@ class _Nodes(NamedTuple):
 
 
 def standard_error(errors: float, weight: float) -> float:
+    """The binomial standard error of a count of errors among this much weight."""
     return math.sqrt(max(errors * (1 - errors / weight), 0.0))
 
 
 def prune_within_budget(tree: Tree, budget: float, is_empty: np.ndarray) -> Tree:
-    """Subtrees that add equally few errors per leaf go together, or else pruning stops."""
-    errors, n_children = risks(tree), tree.n_children.copy()
-    sums, is_reached = np.empty((3, tree.n_nodes)), np.empty(tree.n_nodes, np.bool_)
-    nodes = _Nodes(tree.first_child, n_children, errors, sums[0], sums[1], sums[2], is_reached)
+    """Remove the subtrees that add the fewest errors per leaf, while the errors added stay within the budget.
+
+    Subtrees that tie go together, or else pruning stops. Leaves that are marked in `is_empty` are not counted.
+    """
+    nodes = _Nodes(
+        first_child=tree.first_child,
+        n_children=tree.n_children.copy(),
+        errors=risks(tree),
+        errors_below=np.empty(tree.n_nodes),
+        n_leaves=np.empty(tree.n_nodes),
+        price=np.empty(tree.n_nodes),
+        is_reached=np.empty(tree.n_nodes, np.bool_),
+    )
     while budget > 0:
         checkpoint()
         budget -= _remove_cheapest(nodes, is_empty, budget)
-    return tree.cut(n_children == 0)
+    return tree.cut(nodes.n_children == 0)
 
 
 @kernel
 def _remove_cheapest(nodes: _Nodes, is_empty: np.ndarray, budget: float) -> float:
-    """Returns the errors added, or infinity if nothing could be removed."""
-    for node in range(len(is_empty) - 1, -1, -1):
-        first, n_children = nodes.first_child[node], nodes.n_children[node]
-        errors, n_leaves = (0.0, 0.0) if n_children else (nodes.errors[node], 1.0 - is_empty[node])
-        for child in range(first, first + n_children):
-            errors, n_leaves = errors + nodes.errors_below[child], n_leaves + nodes.n_leaves[child]
-        nodes.errors_below[node], nodes.n_leaves[node], added = errors, n_leaves, nodes.errors[node] - errors
-        nodes.price[node] = added / (n_leaves - 1) if n_leaves > 1 and added <= budget else np.inf
-
+    """Make leaves of the subtrees of least price. Returns the errors added, or infinity if nothing could be removed."""
+    _set_prices(nodes, is_empty, budget)
     least = _reach(nodes, -np.inf)
     if least == np.inf:
         return np.inf
-    _reach(nodes, least + _ROUNDING)
+    _reach(nodes, least + _ROUNDING)  # an ancestor supersedes the descendants that tie with it
+    is_removed = nodes.is_reached
     added = 0.0
     for node in range(len(is_empty)):
-        nodes.is_reached[node] &= nodes.price[node] <= least + _ROUNDING
-        added += nodes.errors[node] - nodes.errors_below[node] if nodes.is_reached[node] else 0.0
+        is_removed[node] &= nodes.price[node] <= least + _ROUNDING
+        if is_removed[node]:
+            added += nodes.errors[node] - nodes.errors_below[node]
     if added > budget:
         return np.inf
     for node in range(len(is_empty)):
-        nodes.n_children[node] *= not nodes.is_reached[node]
+        if is_removed[node]:
+            nodes.n_children[node] = 0
     return added
+
+
+@inline
+def _set_prices(nodes: _Nodes, is_empty: np.ndarray, budget: float) -> None:
+    """Fill in each node's errors below, leaves and price. Children must be numbered after their parents."""
+    for node in range(len(is_empty) - 1, -1, -1):
+        first = nodes.first_child[node]
+        n_children = nodes.n_children[node]
+        errors = 0.0
+        n_leaves = 0.0
+        if n_children == 0:
+            errors = nodes.errors[node]
+            n_leaves = 1.0 - is_empty[node]
+        for child in range(first, first + n_children):
+            errors += nodes.errors_below[child]
+            n_leaves += nodes.n_leaves[child]
+        nodes.errors_below[node] = errors
+        nodes.n_leaves[node] = n_leaves
+        added = nodes.errors[node] - errors
+        nodes.price[node] = added / (n_leaves - 1) if n_leaves > 1 and added <= budget else np.inf
 
 
 @kernel
@@ -73,6 +101,7 @@ def _reach(nodes: _Nodes, stop_at: float) -> float:
     for node in range(len(nodes.price)):
         if nodes.is_reached[node]:
             least = min(least, nodes.price[node])
-            for branch in range(nodes.n_children[node] if nodes.price[node] > stop_at else 0):
-                nodes.is_reached[nodes.first_child[node] + branch] = True
+            if nodes.price[node] > stop_at:
+                for branch in range(nodes.n_children[node]):
+                    nodes.is_reached[nodes.first_child[node] + branch] = True
     return least

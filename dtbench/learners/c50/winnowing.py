@@ -8,28 +8,34 @@ from dtbench.engine.cases import Cases
 from dtbench.learners.c50.trees import TreeMaker, settle_ties
 from dtbench.model.tree import UNANSWERED, Tree
 
+_LEAST_MIN_CASES = 2.0  # the trial tree's minimum is halved with its rows, but not below this
+
 
 def winnow(maker: TreeMaker, cases: Cases) -> TreeMaker:
     """Bar the columns that the trial tree never tests, and those without which it does better on the other half."""
     if len(cases.row) < 2:
         return maker
     fitting, testing = _halves(cases)
-    trial = replace(maker, min_cases=max(maker.min_cases / 2, 2.0), prunes_globally=False)
+    trial = replace(maker, min_cases=max(maker.min_cases / 2, _LEAST_MIN_CASES), prunes_globally=False)
     trial = replace(trial, standards=maker.standards._replace(average_share=0.0, naming_share=0.0))
-    matrix, testing = maker.matrix[testing.row], testing._replace(row=np.arange(len(testing.row)))
+    matrix = maker.matrix[testing.row]
+    testing = testing._replace(row=np.arange(len(testing.row)))
 
     def loss(tree: Tree) -> float:
+        """The tree's errors, or their cost, on the testing half."""
         return maker.loss(settle_ties(tree, maker.costs), matrix, testing)
 
     unpruned = trial.grow(fitting)
-    tree, is_tested = trial.prune(unpruned, fitting), np.zeros_like(maker.standards.usable)
+    tree = trial.prune(unpruned, fitting)
+    is_tested = np.zeros_like(maker.standards.usable)
     is_tested[unpruned.tests.column] = True
-    base, helps = loss(tree), is_tested.copy()
+    base_loss = loss(tree)
+    helps = is_tested.copy()
     for column in np.unique(tree.tests.column):
-        helps[column] = loss(_blind_to(column, tree)) >= base
+        helps[column] = loss(_with_column_missing(column, tree)) >= base_loss
     if (helps != is_tested).any():
         trial = _limited_to(helps, trial)
-        if loss(trial.prune(trial.grow(fitting), fitting)) > base:
+        if loss(trial.prune(trial.grow(fitting), fitting)) > base_loss:
             return _limited_to(is_tested, maker)
     return _limited_to(helps, maker)
 
@@ -43,7 +49,7 @@ def _halves(cases: Cases) -> tuple[Cases, Cases]:
     return cases.take(is_first), cases.take(~is_first)
 
 
-def _blind_to(column: int, tree: Tree) -> Tree:
+def _with_column_missing(column: int, tree: Tree) -> Tree:
     """The tree as it would answer if this column were always missing."""
     tests = tree.tests
     branch = np.where((tests.column == column).repeat(np.diff(tests.start)), np.int32(UNANSWERED), tests.branch)
@@ -51,4 +57,5 @@ def _blind_to(column: int, tree: Tree) -> Tree:
 
 
 def _limited_to(usable: np.ndarray, maker: TreeMaker) -> TreeMaker:
+    """The same maker, allowed to test only these columns."""
     return replace(maker, standards=maker.standards._replace(usable=usable))

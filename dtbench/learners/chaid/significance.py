@@ -14,6 +14,8 @@ _ROUNDING = 1e-12  # a smaller share of a sum of squares is taken for zero
 
 
 class Verdict(NamedTuple):
+    """The result of a test of whether groups differ."""
+
     log_p: float
     statistic: float  # Pearson's chi-squared, or F
     gain: float  # chi-squared again, or the fall in squared error
@@ -21,7 +23,10 @@ class Verdict(NamedTuple):
 
 @subroutine
 def compare_groups(tallies: np.ndarray, groups: np.ndarray, width: int, n_classes: int) -> Verdict:
-    """Test these rows of tallies against each other."""
+    """Test the rows `groups` of the tallies against each other. Each must have weight, in its first `width` slots.
+
+    The test is Pearson's chi-squared or, where n_classes is 0, the F test.
+    """
     total = 0.0
     for group in groups:
         total += tallies[group, WEIGHT]
@@ -30,7 +35,9 @@ def compare_groups(tallies: np.ndarray, groups: np.ndarray, width: int, n_classe
 
 @inline
 def _chi_squared(tallies: np.ndarray, groups: np.ndarray, width: int, total: float) -> Verdict:
-    statistic, n_present = 0.0, 0
+    """Pearson's test, without a continuity correction. Classes that none of the groups holds are left out."""
+    statistic = 0.0
+    n_present = 0
     for slot in range(SUMS, width):
         in_class = 0.0
         for group in groups:
@@ -42,12 +49,17 @@ def _chi_squared(tallies: np.ndarray, groups: np.ndarray, width: int, total: flo
                 excess = tallies[group, slot] * total - expected
                 statistic += excess / expected * excess
     statistic /= total
-    return Verdict(log_chi_squared_tail(statistic, (len(groups) - 1.0) * (n_present - 1)), statistic, statistic)
+    freedom = (len(groups) - 1.0) * (n_present - 1)
+    return Verdict(log_p=log_chi_squared_tail(statistic, freedom), statistic=statistic, gain=statistic)
 
 
 @inline
 def _anova(tallies: np.ndarray, groups: np.ndarray, total: float) -> Verdict:
-    mean, squares, between, within = 0.0, 0.0, 0.0, 0.0
+    """The F test of a one-way analysis of variance. A tally holds a sum at SUMS, and a sum of squares after it."""
+    mean = 0.0
+    squares = 0.0
+    between = 0.0
+    within = 0.0
     for group in groups:
         mean += tallies[group, SUMS] / total
         squares += tallies[group, SUMS + 1]
@@ -57,16 +69,16 @@ def _anova(tallies: np.ndarray, groups: np.ndarray, total: float) -> Verdict:
         within += tallies[group, SUMS + 1] - own_mean * tallies[group, SUMS]
     freedom = total - len(groups)
     if freedom <= 0 or between <= _ROUNDING**2 * squares:
-        return Verdict(0.0, 0.0, 0.0)
+        return Verdict(log_p=0.0, statistic=0.0, gain=0.0)
     if within <= _ROUNDING * squares:
-        return Verdict(-math.inf, math.inf, between)
+        return Verdict(log_p=-math.inf, statistic=math.inf, gain=between)
     statistic = between / within * freedom / (len(groups) - 1)
-    return Verdict(log_f_tail(statistic, len(groups) - 1.0, freedom), statistic, between)
+    return Verdict(log_p=log_f_tail(statistic, len(groups) - 1.0, freedom), statistic=statistic, gain=between)
 
 
 @subroutine
 def log_multiplier(n_levels: int, n_groups: int, ordinal: bool, floating: bool, space: np.ndarray) -> float:
-    """Kass's count of the ways to form the groups. The space holds n_groups + 1 numbers."""
+    """The logarithm of Kass's count of the ways to form r groups of c levels. The space holds r + 1 numbers."""
     if not ordinal:
         return exact_division_bits(n_levels, n_groups, space) * math.log(2)
     ways = math.lgamma(n_levels) - math.lgamma(n_groups) - math.lgamma(n_levels - n_groups + 1)  # C(c - 1, r - 1)
@@ -77,5 +89,5 @@ def log_multiplier(n_levels: int, n_groups: int, ordinal: bool, floating: bool, 
 
 @inline
 def log_exhaustive_multiplier(n_levels: int, ordinal: bool) -> float:
-    """SPSS's count of the tests that merging down to two groups makes."""
+    """The logarithm of SPSS's count of the tests that merging down to two groups makes."""
     return math.log(n_levels * (n_levels - 1.0) / 2 * (1 if ordinal else n_levels + 1))

@@ -8,27 +8,31 @@ import math
 from dtbench.runtime.jit import inline, subroutine
 
 _PRECISION = 1e-15
-_TINY = 1e-300
+_TINY = 1e-300  # stands in for a zero that would be divided by
 _MOST_TERMS = 100_000
 _AS_GOOD_AS_INFINITE = 1e9  # degrees of freedom; past this, differences of lgamma lose more than the limit does
 
 
 @subroutine
 def log_chi_squared_tail(statistic: float, freedom: float) -> float:
+    """ln P(X >= statistic), where X is chi-squared with these degrees of freedom."""
     if statistic <= 0:
         return 0.0
     if statistic == math.inf:
         return -math.inf
-    a, x = freedom / 2, statistic / 2
+    a = freedom / 2
+    x = statistic / 2
     log_factor = a * math.log(x) - x - math.lgamma(a)
-    if x < a + 1:
-        term = total = 1 / a
+    if x < a + 1:  # the series for the lower tail converges quickly here, and the continued fraction elsewhere
+        term = 1 / a
+        total = term
         while term > total * _PRECISION:
             a += 1
             term *= x / a
             total += term
         return math.log1p(-total * math.exp(log_factor))
-    fraction = upper = x + 1 - a
+    fraction = x + 1 - a
+    upper = fraction
     lower = 0.0
     for step in range(1, _MOST_TERMS):
         upper, lower = _lentz_step(step * (a - step), x + 1 - a + 2 * step, upper, lower)
@@ -40,10 +44,12 @@ def log_chi_squared_tail(statistic: float, freedom: float) -> float:
 
 @subroutine
 def log_f_tail(statistic: float, between: float, within: float) -> float:
-    """`between` and `within` are the degrees of freedom of the numerator and the denominator."""
+    """ln P(F >= statistic), with `between` degrees of freedom in the numerator and `within` in the denominator."""
     if statistic <= 0 or statistic == math.inf or within > _AS_GOOD_AS_INFINITE:
         return log_chi_squared_tail(statistic * between, between)
-    a, b, odds = within / 2, between / 2, statistic * between / within
+    a = within / 2
+    b = between / 2
+    odds = statistic * between / within
     log_factor = b * math.log(odds) - (a + b) * math.log1p(odds) + math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b)
     if odds > (b + 1) / (a + 1):
         return log_factor - math.log(a * _beta_fraction(a, b, 1 / (1 + odds)))
@@ -52,7 +58,13 @@ def log_f_tail(statistic: float, between: float, within: float) -> float:
 
 @inline
 def _beta_fraction(a: float, b: float, x: float) -> float:
-    fraction, upper, lower = 1.0, 1.0, 0.0
+    """The continued fraction that divides x^a (1 - x)^b / (a B(a, b)) to give the incomplete beta function.
+
+    It converges quickly where x < (a + 1) / (a + b + 2).
+    """
+    fraction = 1.0
+    upper = 1.0
+    lower = 0.0
     for step in range(1, _MOST_TERMS):
         half = step // 2
         numerator = -(a + half) * (a + b + half) if step & 1 else half * (b - half)
@@ -65,6 +77,15 @@ def _beta_fraction(a: float, b: float, x: float) -> float:
 
 @inline
 def _lentz_step(numerator: float, denominator: float, upper: float, lower: float) -> tuple[float, float]:
-    """One more term of a continued fraction, whose value then changes by the product of the two results."""
-    upper, lower = denominator + numerator / upper, denominator + numerator * lower
-    return upper if upper != 0 else _TINY, 1 / (lower if lower != 0 else _TINY)
+    """One more term of a continued fraction, by Lentz's method. Returns the new `upper` and `lower`.
+
+    They are the ratio of successive numerators and the inverse ratio of successive denominators, so the fraction's
+    value changes by their product.
+    """
+    upper = denominator + numerator / upper
+    lower = denominator + numerator * lower
+    if upper == 0:
+        upper = _TINY
+    if lower == 0:
+        lower = _TINY
+    return upper, 1 / lower

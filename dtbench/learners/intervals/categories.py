@@ -14,25 +14,31 @@ from dtbench.runtime.runner import checkpoint
 Cuts = Mapping[int, np.ndarray]
 
 _FEW_CUTS = 32  # up to here a vectorised pass for each cut beats a binary search, whose branches cannot be foreseen
-_RUN = 1024
+_RUN = 1024  # cells
 
 
 def as_categories(table: Table, cuts: Cuts) -> Table:
-    """Levels are numbered as before, or by interval and in order. A column with gaps gets a last level, None."""
-    matrix, columns = np.empty(table.shape, np.float32, order="F"), []
+    """The table with every column categorical.
+
+    Levels are numbered as before, or by interval and in order. A column with missing values gets a last level, None.
+    """
+    matrix = np.empty(table.shape, np.float32, order="F")
+    columns = []
     for index, column in enumerate(table.schema.columns):
         checkpoint()
         cells = np.ascontiguousarray(table.matrix[:, index])
         levels: tuple[int | None, ...] = tuple(range(_count_levels(column, index, cuts)))
         matrix[:, index] = cells if column.is_categorical else _interval_of(cells, cuts[index])
         if table.has_missing and (missing := np.isnan(cells)).any():
-            matrix[missing, index], levels = len(levels), (*levels, None)
+            matrix[missing, index] = len(levels)
+            levels = (*levels, None)
         ordered = column.ordered or not column.is_categorical
         columns.append(Column(column.name, Kind.CATEGORY, levels, declared=True, ordered=ordered))
     return Table(Schema(tuple(columns), table.schema.named), matrix)
 
 
 def _interval_of(cells: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """The number of each cell's interval, which is how many cuts lie under it."""
     if len(cuts) > _FEW_CUTS:
         return cuts.searchsorted(cells)
     n_below = np.zeros(len(cells), np.float32)
@@ -52,6 +58,7 @@ def _count_cuts_below(cells: np.ndarray, cuts: np.ndarray, n_below: np.ndarray) 
 
 
 def _count_levels(column: Column, index: int, cuts: Cuts) -> int:
+    """How many levels or intervals a column has, missing aside."""
     return len(column.levels) if column.is_categorical else len(cuts[index]) + 1
 
 
@@ -60,21 +67,32 @@ def restore_columns(tree: Tree, schema: Schema, cuts: Cuts) -> Tree:
 
     An interval that no row of a node fell in goes with the next one up that some did, or else with the last.
     """
-    tests, n_tests = tree.tests, len(tree.tests.column)
+    tests = tree.tests
+    n_tests = len(tree.tests.column)
     n_levels = np.array([_count_levels(column, index, cuts) for index, column in enumerate(schema.columns)])
-    owner = np.arange(n_tests).repeat(np.diff(tests.start))
-    is_missing = tests.key == n_levels[tests.column[owner]]
-    fallback = tree.fallback.copy()
-    fallback[tree.n_children.nonzero()[0][owner[is_missing]]] = tests.branch[is_missing]
+    test_of_key = np.arange(n_tests).repeat(np.diff(tests.start))
 
-    owner, key, branch = owner[~is_missing], tests.key[~is_missing], tests.branch[~is_missing]
-    on_levels, column = schema.n_levels[tests.column] >= 0, tests.column[owner]
+    # The branch of the missing level becomes the node's fallback.
+    is_missing = tests.key == n_levels[tests.column[test_of_key]]
+    fallback = tree.fallback.copy()
+    fallback[tree.n_children.nonzero()[0][test_of_key[is_missing]]] = tests.branch[is_missing]
+
+    test_of_key = test_of_key[~is_missing]
+    key = tests.key[~is_missing]
+    branch = tests.branch[~is_missing]
+    on_levels = schema.n_levels[tests.column] >= 0
+    column = tests.column[test_of_key]
+
+    # An interval's number becomes its upper bound.
     bounds = np.concatenate([np.append(cuts.get(index, ()), np.inf) for index in range(len(n_levels))])
     first_bound = offsets(np.array([len(cuts.get(index, ())) + 1 for index in range(len(n_levels))]))
-    is_interval, is_last = ~on_levels[owner], owner != np.append(owner[1:], -1)
+    is_interval = ~on_levels[test_of_key]
+    is_last = test_of_key != np.append(test_of_key[1:], -1)
     key[is_interval] = bounds[first_bound[column[is_interval]] + key[is_interval].astype(np.int64)]
     key[is_interval & is_last] = np.inf
     kept = ~is_interval | is_last | (branch != np.append(branch[1:], -1))  # neighbours of one branch join
-    start = offsets(np.bincount(owner[kept], minlength=n_tests))
-    restored = Tests(tests.column, on_levels, tests.gain, start, key[kept], branch[kept])
+    start = offsets(np.bincount(test_of_key[kept], minlength=n_tests))
+    restored = Tests(
+        column=tests.column, on_levels=on_levels, gain=tests.gain, start=start, key=key[kept], branch=branch[kept]
+    )
     return tree._replace(fallback=fallback, tests=restored, missing_is_value=True)

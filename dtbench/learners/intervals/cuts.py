@@ -26,17 +26,22 @@ from dtbench.runtime.runner import checkpoint
 
 _NO_CUTS = np.empty(0)
 _AUTO_BINS = 10
+_MEAN_DIGITS = 9  # kept of a mean, counting from the leading digit of half the range
+_TINY_RANGE = 1e-300  # stands in for a range that underflows
 _SHARE_SLACK = 1e-8  # of a bin: a share that should end one exactly may pass it by rounding
 
 
 def find_cuts(table: AnyTable, cases: Cases, n_classes: int, bins: Any) -> Cuts:
-    """`bins` is as the estimators' parameter of that name."""
-    given = _given_cuts(table, bins) if isinstance(bins, Mapping) else {}
-    return table.by_columns(_cut_columns, given, cases, n_classes, "mean" if isinstance(bins, Mapping) else bins)
+    """The cuts of each numeric column, from these cases. `bins` is as the estimators' parameter of that name."""
+    if isinstance(bins, Mapping):
+        return table.by_columns(_cut_columns, _given_cuts(table, bins), cases, n_classes, "mean")
+    return table.by_columns(_cut_columns, {}, cases, n_classes, bins)
 
 
 def _cut_columns(table: Table, given: Cuts, cases: Cases, n_classes: int, bins: str | int) -> Cuts:
-    cuts, equal_weights = {}, bool((cases.weight == cases.weight[0]).all())
+    """The cuts of a table's numeric columns: those given, or else those that `bins` finds."""
+    cuts = {}
+    equal_weights = bool((cases.weight == cases.weight[0]).all())
     rows = cases.row.astype(np.intp)
     for index in np.flatnonzero(table.schema.n_levels < 0).tolist():
         checkpoint()
@@ -69,6 +74,7 @@ def _made_finite(values: np.ndarray) -> np.ndarray:
 
 
 def _given_cuts(table: AnyTable, bins: Mapping[Any, Any]) -> Cuts:
+    """The user's cuts, keyed by column position and encoded as the cells are."""
     columns = table.schema.columns
     position = {key: index for index, column in enumerate(columns) for key in (column.name, index)}
     cuts = {}
@@ -80,6 +86,7 @@ def _given_cuts(table: AnyTable, bins: Mapping[Any, Any]) -> Cuts:
 
 
 def _encode_cuts(column: Column, given: list[Any]) -> np.ndarray:
+    """One column's given cuts as distinct, ascending cell values."""
     if column.kind is Kind.BIG_INTEGER:
         ranks = np.searchsorted(np.array(column.levels, object), np.array(given, object), "right") - 1
         return np.unique(ranks[ranks >= 0]).astype(np.float64)
@@ -91,12 +98,13 @@ def _encode_cuts(column: Column, given: list[Any]) -> np.ndarray:
 
 def mean_cut(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weighted mean, rounded to a billionth of the range so that the order of the rows cannot move it."""
-    least, greatest = values.min(), values.max()
+    least = values.min()
+    greatest = values.max()
     if least == greatest:
         return _NO_CUTS
     # Halves, because the range itself may overflow.
     half_rise = float(((values / 2 - least / 2) * (weights / weights.sum())).sum())
-    digits = 9 - math.floor(math.log10(max(greatest / 2 - least / 2, 1e-300)))
+    digits = _MEAN_DIGITS - math.floor(math.log10(max(greatest / 2 - least / 2, _TINY_RANGE)))
     mean = round(float(least) + half_rise + half_rise, digits)
     return np.array([mean if least <= mean < greatest else least])
 
@@ -114,9 +122,12 @@ def quantile_cuts(values: np.ndarray, weights: np.ndarray | None, n_bins: int, i
         firsts = ((np.arange(1, n_filled) + _SHARE_SLACK) * (len(values) / n_filled)).astype(np.int64)
     else:
         order = values.argsort()
-        ordered, cumulative = values[order], weights[order].cumsum()
-        firsts = np.diff(np.ceil(cumulative * (n_bins / cumulative[-1]) - _SHARE_SLACK).clip(1)).nonzero()[0] + 1
-    if ordered[0] < ordered[-1] == ordered[min(ordered.searchsorted(ordered[0], "right"), len(values) - 1)]:
+        ordered = values[order]
+        cumulative = weights[order].cumsum()
+        bin_of = np.ceil(cumulative * (n_bins / cumulative[-1]) - _SHARE_SLACK).clip(1)
+        firsts = np.diff(bin_of).nonzero()[0] + 1
+    second_value = ordered[min(ordered.searchsorted(ordered[0], "right"), len(values) - 1)]
+    if ordered[0] < second_value == ordered[-1]:
         return ordered[:1].astype(np.float64)
     firsts = ordered.searchsorted(ordered[np.concatenate(([0], firsts))])  # equal values go to the bin of their last
     if isolates:
@@ -139,15 +150,17 @@ def _ends_of_heavy_values(
 
 def mdl_cuts(values: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
     """Fayyad and Irani (1993): an entropy tree on this column alone, as far as its splits shorten the description."""
-    cases = Cases(np.arange(len(values), dtype=np.uint32), labels, weights)
+    cases = Cases(row=np.arange(len(values), dtype=np.uint32), target=labels, weight=weights)
     tree = Grower(encode(values[:, None]), n_classes).grow(Recipe(Entropy(), _WorthACut()), cases)
     inner = tree.n_children.nonzero()[0]
     n_present = map_rows(lambda stats: (stats > 0).sum(axis=1), tree.stats)
     bits = map_rows(lambda shares: entr(shares).sum(axis=1), tree.value) / math.log(2)
-    first, weight = tree.first_child[inner], tree.weight[inner]
+    first = tree.first_child[inner]
+    weight = tree.weight[inner]
     model_bits = n_present * bits
     coding = n_present[inner] * math.log2(3) + np.log2(1 - 2 * 3.0 ** -n_present[inner])  # lg(3^k - 2)
-    cost = np.log2(np.maximum(weight - 1, 1)) + coding - model_bits[inner] + model_bits[first] + model_bits[first + 1]
+    cut_bits = np.log2(np.maximum(weight - 1, 1))
+    cost = cut_bits + coding - model_bits[inner] + model_bits[first] + model_bits[first + 1]
     to_leaf = np.ones(tree.n_nodes, bool)
     to_leaf[inner] = tree.tests.gain <= cost
     tests = tree.cut(to_leaf).tests
@@ -160,5 +173,6 @@ class _WorthACut(Chooser):
     needs = Needs.BEST_COLUMN
 
     def choose(self, proposals: Proposals, frontier: Frontier, spec: SplitSpec) -> np.ndarray:
+        """As in Chooser."""
         pays = proposals.best["gain"][:, 0] > np.log2(np.maximum(frontier.weight - 1, 1))
         return np.where(pays, 0, NO_COLUMN)

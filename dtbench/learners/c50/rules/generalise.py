@@ -1,6 +1,8 @@
 """Turns the path to a node into a rule, dropping the conditions that it does as well without.
 
-Sets of cases are bit sets. Only a case that fails exactly one condition is ever looked at on its own.
+Sets of cases are bit sets. Only a case that fails exactly one condition is ever looked at on its own: it is a
+near miss, which the rule would cover without that condition. Indices are cast to unsigned in the inner loops, which
+spares Numba's test for a negative index.
 """
 
 from typing import NamedTuple
@@ -13,11 +15,13 @@ from dtbench.model.ruleset import HOLDS
 from dtbench.model.tree import Tests, offsets
 from dtbench.runtime.jit import inline, kernel
 
-WORD = 64
+WORD = 64  # cases in one word of a bit set
 
-_LEAST_LIFT = 0.95
+_LEAST_LIFT = 0.95  # of a rule that is kept: its accuracy over its class's prior
+_NO_STEP = -1
 _ROUNDING = 1e-12
-_COVERED, _RIGHT = 0, 1
+_COVERED = 0  # the places in a pair of weights
+_RIGHT = 1
 
 
 class Paths(NamedTuple):
@@ -41,7 +45,7 @@ class Sample(NamedTuple):
 
 
 class Found(NamedTuple):
-    """For each node given."""
+    """The rule of each node given."""
 
     n_conditions: np.ndarray  # int64; 0 where the rule is not worth keeping
     conditions: np.ndarray  # int64 (nodes, depth): the nodes whose conditions it keeps
@@ -50,6 +54,8 @@ class Found(NamedTuple):
 
 
 class _Space(NamedTuple):
+    """Scratch space for one rule. A step is a condition's place on the path, counted from the root."""
+
     held: np.ndarray  # int64 per step of a path: the node whose condition `fails` holds
     fails: np.ndarray  # uint64 (steps, words)
     live: np.ndarray  # int64: the steps whose conditions are still in the rule
@@ -61,42 +67,54 @@ class _Space(NamedTuple):
 
 def generalise(paths: Paths, sample: Sample, nodes: np.ndarray) -> tuple[Found, list[np.ndarray]]:
     """One task: these nodes' rules, and the cases that each covers. Neighbours share the work on their paths."""
-    n_steps, n_words = paths.depth[nodes].max(), len(sample.weight) // WORD
+    n_steps = paths.depth[nodes].max()
+    n_words = len(sample.weight) // WORD
     found = Found(
-        np.zeros(len(nodes), np.int64),
-        np.empty((len(nodes), n_steps), np.int64),
-        np.empty((len(nodes), 2)),
-        np.zeros((len(nodes), n_words), np.uint64),
+        n_conditions=np.zeros(len(nodes), np.int64),
+        conditions=np.empty((len(nodes), n_steps), np.int64),
+        weights=np.empty((len(nodes), 2)),
+        covers=np.zeros((len(nodes), n_words), np.uint64),
     )
     space = _Space(
-        np.zeros(n_steps, np.int64),
-        np.empty((n_steps, n_words), np.uint64),
-        np.empty(n_steps, np.int64),
-        np.empty((n_steps, 2)),
-        np.empty(n_words, np.uint64),
-        np.empty(n_words, np.uint64),
-        np.zeros(sample.n_levels + 1, np.bool_),
+        held=np.zeros(n_steps, np.int64),
+        fails=np.empty((n_steps, n_words), np.uint64),
+        live=np.empty(n_steps, np.int64),
+        near=np.empty((n_steps, 2)),
+        once=np.empty(n_words, np.uint64),
+        twice=np.empty(n_words, np.uint64),
+        is_listed=np.zeros(sample.n_levels + 1, np.bool_),
     )
     _generalise(paths, sample, nodes, sample.class_weight.sum(), space, found)
     start = offsets(np.bitwise_count(found.covers).sum(axis=1, dtype=np.int64))
     cases = np.empty(start[-1], np.uint32)
     _list_cases(found.covers, cases)
-    return found._replace(covers=found.covers[:0].copy()), np.split(cases, start[1:-1])
+    found = found._replace(covers=found.covers[:0].copy())  # frees the bit sets, which the lists replace
+    return found, np.split(cases, start[1:-1])
 
 
 @kernel
 def _generalise(paths: Paths, sample: Sample, nodes: np.ndarray, total: float, space: _Space, found: Found) -> None:
+    """Fill in each node's rule. `found` must start with no conditions, and `total` is the sample's weight.
+
+    A rule pays if the bits that it saves on the classes cover its own. Its least useful condition is dropped, again and
+    again, until one is left or the rule pays and would err more without it.
+    """
     for index in range(len(nodes)):
-        node, weights = nodes[index], found.weights[index]
-        label, n_live = paths.label[node], paths.depth[node] + 0
-        in_class, dropped = sample.class_weight[label], -1
+        node = nodes[index]
+        weights = found.weights[index]
+        label = paths.label[node]
+        n_live = paths.depth[node] + 0  # widened to int64, so that the functions that take it compile once
+        in_class = sample.class_weight[label]
+        dropped = _NO_STEP
         bits = _follow_path(paths, sample, node, space)
         weights[_COVERED] = weights[_RIGHT] = 0.0
         while True:
             _count_failures(space, n_live)
-            for word in range(len(space.once) if dropped < 0 else 0):
-                _weigh(~space.once[word], word, sample, label, weights)
-            covered, right = weights[_COVERED], weights[_RIGHT]
+            if dropped == _NO_STEP:  # later, the near misses say what is added
+                for word in range(len(space.once)):
+                    _weigh(~space.once[word], word, sample, label, weights)
+            covered = weights[_COVERED]
+            right = weights[_RIGHT]
             saved = two_class_bits(in_class, total) - two_class_bits(right, covered)
             saved -= two_class_bits(in_class - right, total - covered)
             pays = THEORY_SHARE * (bits - lg_factorial(n_live)) <= saved
@@ -106,7 +124,8 @@ def _generalise(paths: Paths, sample: Sample, nodes: np.ndarray, total: float, s
             place, error = _best_to_drop(covered, right, n_live, space)
             if pays and error > _error(covered, right) + _ROUNDING:
                 break
-            dropped, n_live = space.live[place], n_live - 1
+            dropped = space.live[place]
+            n_live -= 1
             bits -= paths.bits[space.held[dropped]]
             weights[_COVERED] += space.near[dropped, _COVERED]
             weights[_RIGHT] += space.near[dropped, _RIGHT]
@@ -123,17 +142,22 @@ def _generalise(paths: Paths, sample: Sample, nodes: np.ndarray, total: float, s
 
 @inline
 def _error(covered: float, right: float) -> float:
+    """Laplace's estimate of a rule's error rate."""
     return (covered - right + 1) / (covered + 2)
 
 
 @inline
 def _follow_path(paths: Paths, sample: Sample, node: int, space: _Space) -> float:
-    """Start a rule with all the conditions above a node. Returns their bits."""
+    """Start a rule with all the conditions above a node. Returns their bits.
+
+    The steps that it shares with the last node's path keep their bit sets.
+    """
     bits = 0.0
     for step in range(paths.depth[node] - 1, -1, -1):
         if space.held[step] != node:
             _mark_failures(paths.conditions, node, sample.values, space.is_listed, space.fails[step])
-        space.held[step], space.live[step] = node, step
+        space.held[step] = node
+        space.live[step] = step
         space.near[step, _COVERED] = space.near[step, _RIGHT] = 0.0
         bits += paths.bits[node]
         node = paths.parent[node]
@@ -142,7 +166,12 @@ def _follow_path(paths: Paths, sample: Sample, node: int, space: _Space) -> floa
 
 @inline
 def _mark_failures(tests: Tests, test: int, values: np.ndarray, is_listed: np.ndarray, fails: np.ndarray) -> None:
-    keys, cells = tests.key[tests.start[test] : tests.start[test + 1]], values[tests.column[test]]
+    """Fill the bit set `fails` with the cases that do not meet a test, as a missing value never does.
+
+    `is_listed` must be all False, and is left so. The loops over a word have no branch, so that they can be vectorised.
+    """
+    keys = tests.key[tests.start[test] : tests.start[test + 1]]
+    cells = values[tests.column[test]]
     if tests.on_levels[test]:
         for level in range(len(keys)):
             is_listed[np.int64(keys[level])] = True
@@ -169,7 +198,9 @@ def _mark_failures(tests: Tests, test: int, values: np.ndarray, is_listed: np.nd
 
 @inline
 def _count_failures(space: _Space, n_live: int) -> None:
-    once, twice = space.once, space.twice
+    """Fill in the bit sets of the cases that fail at least one live condition, and at least two."""
+    once = space.once
+    twice = space.twice
     for word in range(len(once)):
         once[word] = twice[word] = 0
     for place in range(n_live):
@@ -181,23 +212,29 @@ def _count_failures(space: _Space, n_live: int) -> None:
 
 @inline
 def _weigh(members: int, word: int, sample: Sample, label: int, weights: np.ndarray) -> None:
-    """Add the cases of one word to a pair of weights."""
-    bits, covered, right = np.int64(members), 0.0, 0.0
+    """Add the cases whose bits are set in `members`, which is word number `word` of a set, to a pair of weights."""
+    bits = np.int64(members)
+    covered = 0.0
+    right = 0.0
     while bits:
         case = np.uint64(word * WORD + trailing_zeros(bits))
         covered += sample.weight[case]
         right += sample.weight[case] * (sample.label[case] == label)
-        bits &= bits - 1
+        bits &= bits - 1  # clears the lowest bit
     weights[_COVERED] += covered
     weights[_RIGHT] += right
 
 
 @inline
 def _weigh_near_misses(sample: Sample, label: int, dropped: int, n_live: int, space: _Space) -> None:
-    """After a condition is dropped, only the cases that failed it are new."""
+    """Add to each live step's near misses the cases that fail it alone.
+
+    Once a step has been `dropped`, only the cases that also failed that one are new.
+    """
     for word in range(len(space.once)):
-        near, place = space.once[word] & ~space.twice[word], n_live
-        if dropped >= 0:
+        near = space.once[word] & ~space.twice[word]
+        place = n_live
+        if dropped != _NO_STEP:
             near &= space.fails[dropped, word]
         while near:
             place -= 1
@@ -210,17 +247,20 @@ def _weigh_near_misses(sample: Sample, label: int, dropped: int, n_live: int, sp
 @inline
 def _best_to_drop(covered: float, right: float, n_live: int, space: _Space) -> tuple[int, float]:
     """The place of the condition without which the error is least, the last on ties; and that error."""
-    best, least = 0, np.inf
+    best = 0
+    least = np.inf
     for place in range(n_live):
         near = space.near[space.live[place]]
         error = _error(covered + near[_COVERED], right + near[_RIGHT])
         if error <= least + _ROUNDING:
-            best, least = place, error
+            best = place
+            least = error
     return best, least
 
 
 @kernel
 def _list_cases(covers: np.ndarray, cases: np.ndarray) -> None:
+    """Fill `cases` with the members of each rule's bit set, ascending and end to end."""
     n_listed = 0
     for rule in range(len(covers)):
         for word in range(covers.shape[1]):
@@ -228,4 +268,4 @@ def _list_cases(covers: np.ndarray, cases: np.ndarray) -> None:
             while bits:
                 cases[np.uint64(n_listed)] = word * WORD + trailing_zeros(bits)
                 n_listed += 1
-                bits &= bits - 1
+                bits &= bits - 1  # clears the lowest bit

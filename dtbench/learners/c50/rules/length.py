@@ -9,7 +9,7 @@ THEORY_SHARE = 0.23  # rules are redundant, so only this share of their bits is 
 
 @inline
 def lg_factorial(count: int) -> float:
-    """What a list saves because its order does not matter."""
+    """lg(count!): the bits that a list saves because its order does not matter."""
     return math.lgamma(count + 1.0) / math.log(2)
 
 

@@ -33,13 +33,15 @@ def refuse_by_forecast(maker: TreeMaker, cases: Cases) -> None:
         return
     small, large = _SAMPLE_SIZES
     drawn = np.random.default_rng(0).choice(n_rows, large, replace=False)
-    few, many = (_count_nodes(maker, cases.take(np.sort(drawn[:size]))) for size in _SAMPLE_SIZES)
+    few = _count_nodes(maker, cases.take(np.sort(drawn[:small])))
+    many = _count_nodes(maker, cases.take(np.sort(drawn)))
+    # The nodes are taken to grow as a power of the rows, and at most in proportion to them.
     exponent = min(max(math.log(many / few) / math.log(large / small), 0.0), 1.0)
     refuse_past_limit(many * (n_rows / large) ** exponent, n_rows, _FORECAST_MARGIN)
 
 
 def _count_nodes(maker: TreeMaker, cases: Cases) -> int:
-    """On a table of just these rows, so that nothing passes over the others."""
+    """The size of these cases' pruned tree. It gets a table of its own, so that nothing passes over other rows."""
     table = Table(maker.grower.schema, maker.matrix[cases.row])
     sampled = replace(maker, grower=Grower(table, maker.n_classes), matrix=table.matrix, regrows=False)
     cases = cases._replace(row=np.arange(len(cases.row), dtype=np.uint32))
