@@ -31,7 +31,7 @@ def cost_matrix(costs: Any, classes: np.ndarray | None) -> np.ndarray | None:
     """
     if costs is None or classes is None:
         return None
-    entries = _entries(costs)
+    entries = cost_entries(costs)
     index = _class_indices("costs", (name for pair in entries for name in pair), classes)
     matrix = 1 - np.eye(len(classes))
     for (true, predicted), cost in entries.items():
@@ -46,7 +46,7 @@ def cost_matrix(costs: Any, classes: np.ndarray | None) -> np.ndarray | None:
     return matrix if matrix.any() else None
 
 
-def _entries(costs: Any) -> dict[tuple[Any, Any], Any]:
+def cost_entries(costs: Any) -> dict[tuple[Any, Any], Any]:
     """The costs, in any of their forms, as {(true, predicted): cost}."""
     if isinstance(costs, pd.DataFrame):
         if not (costs.index.is_unique and costs.columns.is_unique):
