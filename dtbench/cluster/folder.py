@@ -41,6 +41,7 @@ def load_on_workers(folder: Source, client: Client, **reading: Any) -> tuple[Sha
 
 
 def count_files(folder: Path) -> int:
+    """A task: the number of files that hold the folder's rows."""
     return len(parquet_files(folder))
 
 
@@ -80,8 +81,12 @@ def read_folder(
 
 
 def find_identifiers(outline: Outline, name: str) -> list[str]:
-    return [name] if is_identifier(load_columns(outline, [name])[0][name]) else []
+    """A task: a list of this column's name if it only identifies the rows; otherwise an empty one."""
+    frame, _, _ = load_columns(outline, [name])
+    return [name] if is_identifier(frame[name]) else []
 
 
 def read_shard(outline: Outline, names: list[str], span: range) -> Shard:
-    return Shard(encode(load_columns(outline, names[span.start : span.stop])[0]), span.start)
+    """A task: read and encode the columns at these positions among `names`."""
+    frame, _, _ = load_columns(outline, names[span.start : span.stop])
+    return Shard(encode(frame), span.start)
