@@ -1,6 +1,13 @@
 """The plan: which search takes a node, by its number of cases, and which work becomes tasks.
 
 Every plan grows the same tree, so all that is decided here is speed and memory. `Tuning` holds every threshold.
+
+For example, CART on 200,000 rows of 20 continuous columns and 10 columns of 20 values, with two classes and threads:
+
+    over 66,666 cases   BOUNDS        blocks of columns are tasks
+    over 2,400 cases    BOUNDS        from here on, batches of subtrees are tasks, each on one thread
+    over 100 cases      TABLES
+    the rest            DEPTH_FIRST
 """
 
 from dataclasses import dataclass
@@ -30,13 +37,15 @@ class Tuning:
     values_worth_a_stage: int = 1500
 
     # Bounds cost a pass over every bin, so they beat sorted lists only above this many cases for each sum in a tally.
+    # A tally has two sums and one for each class, so with two classes that is 2,400 cases.
     small_node_per_sum: int = 600
     # Refining starts with room to sort this many cases, which is rarely outgrown.
     first_refining_room: int = 1 << 18
 
     # Small nodes are finished in batches of this many cells, whose sorted lists stay in the processor's cache.
     batch_cells: int = 800_000
-    # Lists that are sorted already are worth keeping until they are only this many times that size.
+    # Lists that are sorted already are worth keeping until they are only this many times that size. So without
+    # bounds, nodes of up to this many batches are "small", and on threads each is a subtree task however few there are.
     batches_in_one_sort: int = 5
 
     # Lists without zeros. A smaller table is not even examined for them.
@@ -63,7 +72,7 @@ class Tuning:
     cases_worth_refining_threads: int = 20_000
     # Tasks that are one long compiled call, or a whole tree, repay their threads on a smaller table.
     cells_worth_long_tasks: int = 100_000
-    # Subtrees for each thread, at least. More would even out the work, but each level above them is a round of tasks.
+    # Subtrees for each thread, if they are not small yet. More would even out the work, but add rounds of tasks above.
     subtrees_per_thread: float = 1.5
     # Smaller subtrees are gathered until a task has this share of the largest one's cases.
     task_share: float = 0.25
@@ -183,7 +192,8 @@ def can_serve(search: Search, shape: Shape, recipe: Recipe) -> bool:
     if recipe.numeric_search or search is Search.OWN:
         return recipe.numeric_search is not None and search is Search.OWN
     if search is Search.BOUNDS:
-        return recipe.only_winner_matters and recipe.criterion.defines("may_reach")
+        has_bound = recipe.criterion.defines("may_reach")  # it can tell that no cut inside a bin reaches a given gain
+        return recipe.only_winner_matters and has_bound
     if search.is_depth_first:
         is_complete_and_numeric = shape.n_numeric == shape.n_columns and not shape.has_missing
         is_compiled = recipe.chooser.gain_floor is not None and recipe.chooser.needs is Needs.BEST_COLUMN
@@ -214,31 +224,40 @@ def _serial_stages(shape: Shape, recipe: Recipe, tuning: Tuning) -> list[Stage]:
         batch_cases = _batch_cases(recipe.column_sample.n_columns, shape, tuning)
         return [Stage(Search.SAMPLED, batch_cases), Stage(Search.SAMPLED, 0, batch_cases)]
 
-    unbounded = _unbounded_search(shape)
-    if can_serve(Search.BOUNDS, shape, recipe):
-        large = Search.BOUNDS if shape.n_few_valued < shape.n_numeric else unbounded
-        n_sums = 2 + (shape.n_classes or 3)  # the weight and rows; then the classes, or as much work for a number
-        small_node = tuning.small_node_per_sum * n_sums
-    else:
-        large = unbounded
-        small_node = max(1, tuning.batches_in_one_sort * tuning.batch_cells // shape.n_columns)
+    top = _stage_for_large_nodes(shape, recipe, tuning)
     if sparse_node := _largest_sparse_node(shape, recipe, tuning):
-        return [Stage(large, sparse_node), Stage(Search.NONZEROS, 0, sparse_node)]
+        return [Stage(top.search, sparse_node), Stage(Search.NONZEROS, 0, sparse_node)]
+    stages = [top]
+    if (batched_node := max(1, tuning.batch_stats // max(shape.n_classes, 1))) < top.down_to:
+        stages.append(Stage(_search_without_bounds(shape), batched_node))  # small, but with too many classes to batch
+    return stages + _stages_for_small_nodes(stages[-1].down_to, shape, recipe, tuning)
 
-    stages = [Stage(large, small_node)]
-    if (batched_node := max(1, tuning.batch_stats // max(shape.n_classes, 1))) < small_node:
-        stages.append(Stage(unbounded, batched_node))
+
+def _stage_for_large_nodes(shape: Shape, recipe: Recipe, tuning: Tuning) -> Stage:
+    """Bounds, as far down as they pay. Where the recipe allows none, plain levels until the nodes fit a few batches."""
+    if not can_serve(Search.BOUNDS, shape, recipe):
+        small_node = max(1, tuning.batches_in_one_sort * tuning.batch_cells // shape.n_columns)
+        return Stage(_search_without_bounds(shape), small_node)
+    has_many_valued = shape.n_few_valued < shape.n_numeric
+    n_sums = 2 + (shape.n_classes or 3)  # the weight and rows; then the classes, or as much work for a number
+    return Stage(
+        Search.BOUNDS if has_many_valued else _search_without_bounds(shape), tuning.small_node_per_sum * n_sums
+    )
+
+
+def _stages_for_small_nodes(largest: int, shape: Shape, recipe: Recipe, tuning: Tuning) -> list[Stage]:
+    """Count tables while they beat sorted lists, and then the lists: depth first, if the recipe and table allow."""
     batch_cases = _batch_cases(shape.n_columns, shape, tuning)
-    last = Search.DEPTH_FIRST if can_serve(Search.DEPTH_FIRST, shape, recipe) else Search.LISTS
-    if unbounded is Search.LISTS:
-        return [*stages, Stage(last, 0, batch_cases)]
-    if last is Search.LISTS and shape.n_values < tuning.values_worth_a_stage:
-        return [*stages, Stage(Search.TABLES, 0, batch_cases)]
-    tiny_node = min(tuning.tiny_node_per_value * shape.n_values // max(shape.n_few_valued, 1), stages[-1].down_to)
-    return [*stages, Stage(Search.TABLES, tiny_node, batch_cases), Stage(last, 0, batch_cases)]
+    lists = Search.DEPTH_FIRST if can_serve(Search.DEPTH_FIRST, shape, recipe) else Search.LISTS
+    if _search_without_bounds(shape) is Search.LISTS:
+        return [Stage(lists, 0, batch_cases)]
+    if lists is Search.LISTS and shape.n_values < tuning.values_worth_a_stage:
+        return [Stage(Search.TABLES, 0, batch_cases)]
+    tiny_node = min(tuning.tiny_node_per_value * shape.n_values // max(shape.n_few_valued, 1), largest)
+    return [Stage(Search.TABLES, tiny_node, batch_cases), Stage(lists, 0, batch_cases)]
 
 
-def _unbounded_search(shape: Shape) -> Search:
+def _search_without_bounds(shape: Shape) -> Search:
     return Search.TABLES if shape.n_few_valued > 0 or shape.n_numeric == 0 else Search.LISTS
 
 
@@ -263,7 +282,7 @@ def _largest_sparse_node(shape: Shape, recipe: Recipe, tuning: Tuning) -> int:
 
 
 def _on_threads(stages: list[Stage], shape: Shape, threads: int, tuning: Tuning) -> list[Stage]:
-    """Columns are the tasks near the root, and subtrees below."""
+    """Columns are the tasks near the root, and subtrees below. On a small table, only depth-first batches are."""
     n_cells = shape.n_rows * shape.n_columns
     top, last = stages[0], stages[-1]
     is_all_sparse = last.search is Search.NONZEROS and shape.n_cases <= top.down_to
@@ -277,7 +296,7 @@ def _on_threads(stages: list[Stage], shape: Shape, threads: int, tuning: Tuning)
         return [top._replace(tasks=Tasks.COLUMNS)]
     small_node = min(top.down_to, tuning.batch_stats // max(shape.n_classes, 1))
     if shape.n_cases <= small_node:  # a short, wide table: its columns are the only tasks, down to the leaves
-        search = _unbounded_search(shape) if top.search is Search.BOUNDS else top.search
+        search = _search_without_bounds(shape) if top.search is Search.BOUNDS else top.search
         return [Stage(search, tasks=Tasks.COLUMNS)]
     subtree = max(small_node, _largest_subtree(shape, threads, tuning))
     task_cases = max(int(subtree * tuning.task_share), min(subtree, tuning.batch_cells // shape.n_columns))
@@ -307,7 +326,7 @@ def _on_workers(
 
 
 def _largest_subtree(shape: Shape, threads: int, tuning: Tuning) -> int:
-    """The most cases of a node whose whole subtree is one task."""
+    """The size of subtree that gives each thread its share of them."""
     return max(1, int(shape.n_cases / (threads * tuning.subtrees_per_thread)))
 
 
