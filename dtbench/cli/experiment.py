@@ -24,6 +24,8 @@ _JOURNAL = "journal.jsonl"
 
 
 def together(*decorators: Decorator) -> Decorator:
+    """Several options as one decorator, in this order."""
+
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -39,8 +41,16 @@ learners_option = click.option(
     metavar="LIST",
     help="Names from `dtbench learners`, with any parameters, as in c45:confidence=0.1.",
 )
-metric_option = click.option(
-    "--metric", type=click.Choice(list(METRICS)), metavar="NAME", help=f"What to judge by: {', '.join(METRICS)}."
+costs_option = click.option(
+    "--costs",
+    multiple=True,
+    callback=lambda _context, _option, texts: texts or None,
+    metavar="TRUE:PREDICTED=COST",
+    help="What an error costs; any other costs 1. The class of least expected cost is then predicted.",
+)
+judging_options = together(
+    click.option("--metric", metavar="NAME", help=f"What to judge by: {', '.join(METRICS)}, or a scikit-learn scorer."),
+    costs_option,
 )
 time_limit_option = click.option(
     "--time-limit",

@@ -11,8 +11,8 @@ from dtbench.cli.experiment import (
     expect_learners,
     fold_options,
     job_options,
+    judging_options,
     learners_option,
-    metric_option,
     time_limit_option,
 )
 from dtbench.cli.reading import reading_options
@@ -34,8 +34,9 @@ _SMALL_SUITE = ("iris", "wine", "vote", "wdbc", "credit-g")
 )
 @click.option("--test", metavar="DATA", help="In place of folds, test on this data set.")
 @fold_options
-@metric_option
+@judging_options
 @click.option("--predictions", is_flag=True, help="Write every out-of-fold prediction to --out.")
+@click.option("--memory", is_flag=True, help="Measure each learner's peak memory, in one more fit.")
 @time_limit_option
 @job_options
 @reading_options

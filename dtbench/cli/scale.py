@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from dtbench.cli.experiment import conduct, job_options, learners_option, metric_option, time_limit_option
+from dtbench.cli.experiment import conduct, job_options, judging_options, learners_option, time_limit_option
 from dtbench.cli.reading import reading_options
 from dtbench.learners.registry import parse_value
 
@@ -22,7 +22,7 @@ _repeats_option = click.option(
 @learners_option
 @click.option("--sizes", metavar="LIST", help="Rows to train on, as in 1000,1e4,1e5.  [default: six, up to 80%]")
 @_repeats_option
-@metric_option
+@judging_options
 @time_limit_option
 @job_options
 @reading_options

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from dtbench.cli.experiment import conduct, expect_learners, fold_options, job_options, metric_option
+from dtbench.cli.experiment import conduct, expect_learners, fold_options, job_options, judging_options
 from dtbench.cli.reading import reading_options
 from dtbench.learners.registry import parse_value, split_specs
 from dtbench.runtime.errors import InputError
@@ -23,7 +23,7 @@ from dtbench.runtime.errors import InputError
 @click.option("--folds", "cv", type=click.IntRange(2), default=5, metavar="N", help="[default: 5]")
 @click.option("--nested/--no-nested", default=True, help="Also estimate the score of tuning itself.  [default: on]")
 @fold_options
-@metric_option
+@judging_options
 @job_options
 @reading_options
 def tune(data: str, learner: str, grid: tuple[str, ...], reading: dict[str, Any], **options: Any) -> None:

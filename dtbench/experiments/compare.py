@@ -1,5 +1,6 @@
 """Cross-validates one estimator, or compares several learners on several data sets."""
 
+import math
 import os
 import time
 from collections.abc import Mapping
@@ -16,20 +17,33 @@ from dtbench.experiments import tabulate
 from dtbench.experiments.execution import Execution, Progress, Task
 from dtbench.experiments.folds import Plan
 from dtbench.experiments.inputs import (
+    as_dataset,
     as_test_set,
-    check_metric,
     estimators_for,
     listed_sources,
-    metric_for,
+    name_unweighted,
     named_learners,
+    reading_weights,
     seeded,
     unused_name,
+    with_weights,
 )
+from dtbench.experiments.judging import check_metric, judge_by, judging_options, with_costs
 from dtbench.experiments.placing import placed, placed_dataset
+from dtbench.experiments.pooling import Pool
 from dtbench.experiments.predictions import origins_of, prediction_table
 from dtbench.experiments.problem import Problem, prepare
 from dtbench.experiments.record import describe_problem, describe_run
-from dtbench.experiments.trial import Failure, Outcome, Rules, fit_on_all_rows, run_fold, run_part_of_fold, with_threads
+from dtbench.experiments.trial import (
+    Failure,
+    Outcome,
+    Rules,
+    fit_on_all_rows,
+    run_fold,
+    run_part_of_fold,
+    trace_fit,
+    with_threads,
+)
 from dtbench.learners.adapters import adapter_for
 from dtbench.learners.registry import make_learner
 from dtbench.report.results import Results
@@ -51,6 +65,16 @@ class Entry(NamedTuple):
     estimator: Any
 
 
+class _Terms(NamedTuple):
+    """How each data set of a comparison is to be read and judged."""
+
+    reading: Mapping[str, Any]
+    test: Any
+    sample_weight: Any
+    costs: Any
+    metric: Any
+
+
 @dataclass
 class _Roster:
     """What the learners and data sets of a comparison came to, before any fit."""
@@ -70,6 +94,10 @@ def cross_validate(
     repeats: int = 1,
     groups: Any = None,
     order: Any = None,
+    sample_weight: Any = None,
+    costs: Any = None,
+    metric: Any = None,
+    return_train_score: bool = False,
     random_state: int | None = 0,
     n_jobs: int | None = -1,
     client: Any = None,
@@ -78,8 +106,9 @@ def cross_validate(
 
     `cv` is a number of stratified folds, a share of the rows to hold out, or a scikit-learn splitter. Rows of one of
     the `groups` stay in one fold; with an `order`, each fold is tested on rows later than those it trained on. Both
-    are a column's name, or a value for each row. `attrs["encode_seconds"]` is the time that the folds share.
-    `attrs["summary"]` has each metric over all folds: their mean or, where they are too small for it, a pooled score.
+    are a column's name, or a value for each row. `sample_weight`, `costs` and `metric` are as for `compare`.
+    `return_train_score` adds each metric on the training rows. `attrs["encode_seconds"]` is the time that the folds
+    share. `attrs["summary"]` has each metric over all folds: their mean or, where they are too small, a pooled score.
     """
     plan = Plan(cv, repeats, groups, order, random_state)
     plan.check()
@@ -88,10 +117,16 @@ def cross_validate(
     if isinstance(estimator, str):
         estimator = make_learner(estimator, regression=task_of(y) == "regression", seed=random_state)
     regression = is_regressor(estimator) or (not is_classifier(estimator) and task_of(y) == "regression")
-    problem = prepare("the data", X, y, regression, [estimator], plan)
+    reading = reading_weights({"task": "regression" if regression else "classification"}, sample_weight)
+    dataset = with_weights(replace(as_dataset((X, y), reading), name="the data"), sample_weight)
+    estimators = {"the estimator": seeded(estimator, random_state)}
+    name_unweighted(estimators, dataset)
+    problem = prepare(dataset.name, dataset.X, y, regression, estimators.values(), plan, weights=dataset.weights)
+    judge_by(problem, metric, costs)
+    [estimator] = with_costs(problem, estimators).values()
     problem.keep_what_is_read([estimator])
-    entry = Entry(problem, "", seeded(estimator, random_state))
-    [outcomes] = _run_entries([entry], Rules(seed=random_state), execution)
+    rules = Rules(seed=random_state, diagnose=return_train_score)
+    [outcomes] = _run_entries([Entry(problem, "", estimator)], rules, execution)
     folds = pd.DataFrame(tabulate.fold_rows(problem, outcomes))
     folds.attrs["encode_seconds"] = problem.encode_seconds
     folds.attrs["summary"] = tabulate.overall_scores(problem, outcomes)
@@ -107,9 +142,12 @@ def compare(
     groups: Any = None,
     order: Any = None,
     test: Any = None,
-    metric: str | None = None,
+    sample_weight: Any = None,
+    costs: Any = None,
+    metric: Any = None,
     predictions: bool = False,
     curves: bool = False,
+    memory: bool = False,
     time_limit: float | None = None,
     journal: str | os.PathLike[str] | None = None,
     random_state: int | None = 0,
@@ -121,26 +159,34 @@ def compare(
     """Score every learner on the same folds of every data set, and test the differences in `metric`.
 
     Learners are names or estimators; data sets are whatever `load` takes, read with `reading`, or pairs (X, y). Either
-    may be a dict, whose keys name them. A `test` set takes the place of folds. Finished fits are kept in the file
-    `journal`, and are not repeated. What fails, or passes `time_limit` seconds in one fit or prediction, is listed in
-    `failures`. `predictions` keeps each row's out-of-fold prediction; `curves` adds three fits on parts of a fold.
+    may be a dict, whose keys name them. A `test` set takes the place of folds.
+
+    `sample_weight` is a column's name, or a weight for each row. `costs` are {true: {predicted: cost}}; with them,
+    learners predict the class of least expected cost, and are judged by cost. `metric` is the name of a built-in
+    metric or of a scikit-learn scorer, a scorer, or a function of (truth, predictions).
+
+    Finished fits are kept in the file `journal`, and are not repeated. What fails, or passes `time_limit` seconds in
+    one fit or prediction, is listed in `failures`. `predictions` keeps each row's out-of-fold prediction; `curves` adds
+    three fits on parts of a fold, and `memory` one whose peak memory is measured.
     """
     started = time.perf_counter()
     plan = Plan(cv, repeats, groups, order, random_state)
     plan.check()
     if time_limit is not None and not time_limit > 0:
         raise InputError(f"the time limit must be above 0 seconds, not {time_limit}")
+    check_metric(metric, costs)
     learners = named_learners(learners)
     sources = listed_sources(datasets)
     if test is not None and (len(sources) > 1 or repeats > 1 or groups is not None or order is not None):
         raise InputError("a test set goes with one data set, and with no repeats, groups or time order")
     execution = Execution(n_jobs, client, progress, journal)
-    roster = _read_sources(sources, learners, plan, test, metric, reading, execution.cluster)
+    terms = _Terms(reading_weights(reading, sample_weight), test, sample_weight, costs, metric)
+    roster = _read_sources(sources, learners, plan, terms, execution.cluster)
     about = roster.about
     for each in about.values():
         execution.progress.read(each["description"])
 
-    rules = Rules(time_limit, predictions, record_failures=True, seed=random_state)
+    rules = Rules(time_limit, predictions, record_failures=True, seed=random_state, diagnose=True)
     entries = _within_limits(roster)
     extra_fits = [len(_curve_sizes(entry.problem)) if curves else 0 for entry in entries]
     execution.expect(sum(len(entry.problem.folds) for entry in entries) + sum(extra_fits))
@@ -152,13 +198,17 @@ def compare(
         else:
             finished.append(tabulate.Scored(*entry, outcomes))
     failed = tabulate.failure_table(roster.failures, anything_finished=bool(finished))
-    points = _run_curves(finished, rules, execution) if curves else None
+    extra_rules = rules._replace(keep_predictions=False, diagnose=False)
+    points = _run_curves(finished, extra_rules, execution) if curves else None
 
     metrics = {scored.problem.name: about[scored.problem.name]["metric"] for scored in finished}
     tables, findings = tabulate.tables(finished, metrics)
+    if memory:
+        tables["summary"]["peak_bytes"] = _peak_bytes(finished, extra_rules, execution)
     about = {name: each | findings.get(name, {}) for name, each in about.items()}
     tables["predictions"] = prediction_table(finished, roster.origins) if predictions else None
-    options = plan.settings() | {"metric": metric, "predictions": predictions, "time_limit": time_limit, **reading}
+    options = plan.settings() | judging_options(metric, costs, sample_weight)
+    options |= {"predictions": predictions, "memory": memory, "time_limit": time_limit, **reading}
     run = describe_run(options, random_state, learners, about, execution, started)
     by_name = {(entry.problem.name, entry.learner): entry for entry in entries}
     refit = partial(_refit, by_name, execution.threads)
@@ -166,34 +216,30 @@ def compare(
 
 
 def _read_sources(
-    sources: list[tuple[str | None, Any]],
-    learners: dict[str, Any],
-    plan: Plan,
-    test: Any,
-    metric: str | None,
-    reading: Mapping[str, Any],
-    cluster: Any,
+    sources: list[tuple[str | None, Any]], learners: dict[str, Any], plan: Plan, terms: _Terms, cluster: Any
 ) -> _Roster:
     roster = _Roster()
-    check_metric(metric)
     for given_name, source in sources:
         name = given_name or (os.fspath(source) if isinstance(source, str | os.PathLike) else "data")
         try:
-            dataset, own_plan = placed_dataset(source, reading, plan, cluster)
+            dataset, own_plan = placed_dataset(source, terms.reading, plan, cluster)
+            dataset = with_weights(dataset, terms.sample_weight)
             name = unused_name(given_name or dataset.name, roster.about)
             estimators = estimators_for(learners, replace(dataset, name=name), plan.seed)
             regression = dataset.task == "regression"
-            held = None if test is None else as_test_set(test, dataset, reading)
+            held = None if terms.test is None else as_test_set(terms.test, dataset, terms.reading)
             problem = prepare(
                 name, dataset.X, dataset.y, regression, estimators.values(), own_plan, held, dataset.weights
             )
+            metric = judge_by(problem, terms.metric, terms.costs)
+            estimators = with_costs(problem, estimators)
         except Exception as error:
             if len(sources) == 1:
                 raise
             roster.failures.append((name, "", Failure.of(error)))
             continue
         roster.entries += [Entry(problem, learner, estimator) for learner, estimator in estimators.items()]
-        roster.about[name] = describe_problem(problem, dataset) | {"metric": metric_for(metric, regression)}
+        roster.about[name] = describe_problem(problem, dataset) | {"metric": metric}
         roster.origins[name] = origins_of(held or dataset, list(own_plan.named_columns.values()))
         problem.keep_what_is_read(estimators.values())
     return roster
@@ -214,6 +260,8 @@ def _within_limits(roster: _Roster) -> list[Entry]:
     for name, learner, failure in roster.failures if accepted else ():
         if learner:
             notify(f"{learner} failed on {name}: {failure.cause}")
+        else:
+            notify(failure.cause if name in failure.cause else f"{name}: {failure.cause}")
     return accepted
 
 
@@ -239,7 +287,9 @@ def _run_entries(entries: list[Entry], rules: Rules, execution: Execution) -> li
     """Each entry's outcomes, by fold."""
     tasks = []
     for problem, _, estimator in entries:
-        own_rules = rules._replace(keep_predictions=rules.keep_predictions or _has_small_folds(problem))
+        pools_scorer = problem.scorer and problem.scorer.name in Pool.of_folds(problem, problem.folds).pooled
+        keep_predictions = rules.keep_predictions or _has_small_folds(problem) or bool(pools_scorer)
+        own_rules = rules._replace(keep_predictions=keep_predictions)
         blank = _blank_task(problem, estimator, own_rules, len(entries), execution)
         numbered = enumerate(problem.folds)
         tasks.append([blank._replace(details=(i,), identity=(fold.test, fold.listed_train)) for i, fold in numbered])
@@ -262,7 +312,6 @@ def _curve_sizes(problem: Problem) -> list[int]:
 
 def _run_curves(finished: list[tabulate.Scored], rules: Rules, execution: Execution) -> pd.DataFrame:
     """The first fold's scores, with those of fits on an eighth, a quarter and half of its training rows."""
-    rules = rules._replace(keep_predictions=False)
     tasks = []
     keys = []
     for each in finished:
@@ -276,6 +325,24 @@ def _run_curves(finished: list[tabulate.Scored], rules: Rules, execution: Execut
     points += [(each.key, each.outcomes[0]) for each in finished]
     rows = [dict(zip(tabulate.KEY, key, strict=True)) | o.scores for key, o in points if isinstance(o, Outcome)]
     return pd.DataFrame(rows).rename(columns={"n_train": "rows"})
+
+
+def _peak_bytes(finished: list[tabulate.Scored], rules: Rules, execution: Execution) -> list[float]:
+    """For each learner, the peak memory of one more fit of the first fold, made here, alone and on one thread."""
+    tasks = {}
+    for each in finished:
+        if not each.problem.is_on_workers:
+            fold = each.problem.folds[0]
+            estimator = with_threads(each.estimator, 1)
+            tasks[each.key] = Task(each.problem, estimator, (), rules, (fold.test, fold.listed_train), alone=True)
+    execution.expect(len(tasks))
+    outcomes = dict(zip(tasks, execution.run(_trace_first_fold, list(tasks.values())), strict=True))
+    peaks = {key: each.scores["peak_bytes"] for key, each in outcomes.items() if isinstance(each, Outcome)}
+    return [peaks.get(each.key, math.nan) for each in finished]
+
+
+def _trace_first_fold(problem: Problem, estimator: Any, _rules: Rules) -> Outcome:
+    return trace_fit(problem, estimator, problem.folds[0].train(problem.n_rows))
 
 
 def _refit(entries: dict[tuple[str, str], Entry], threads: int, dataset: str, learner: str) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 from dtbench.data.table import conform
 from dtbench.experiments.problem import Problem
 from dtbench.experiments.regrow import fit_together, only_cuts, predict_together
+from dtbench.experiments.scorers import Answers
 from dtbench.experiments.trial import (
     Failure,
     Outcome,
@@ -18,6 +19,7 @@ from dtbench.experiments.trial import (
     seeded_generators,
 )
 from dtbench.learners.baselines import tree_size
+from dtbench.report.measures import METRICS, PROBABILITY_METRICS, RANKING_METRICS
 from dtbench.runtime.errors import InputError
 
 LeftOut = tuple[int, ...]  # one or two folds, none of whose test rows a model is trained on
@@ -34,12 +36,13 @@ def score_family(
     values = np.empty((len(tests), len(family)))
     leaves = np.empty(len(family))
     kept: list[list[Outcome]] = [[] for _ in family]
+    pools_rows = metric in RANKING_METRICS or metric not in METRICS
     try:
         for index, n_leaves, outcomes in _scores(problem, family, train, tests, metric, rules):
             values[:, index] = [outcome.scores[metric] for outcome in outcomes]
             leaves[index] = n_leaves
             if pooled:
-                kept[index] = [each if metric == "auc" else Outcome(each.scores, each.confusion) for each in outcomes]
+                kept[index] = [each if pools_rows else Outcome(each.scores, each.confusion) for each in outcomes]
     except (ValueError, TypeError) as error:
         raise InputError(f"a setting could not be fitted: {Failure.of(error).cause}") from error
     return Outcome({"values": values, "leaves": leaves, "outcomes": kept})
@@ -53,7 +56,7 @@ def _scores(
     X = problem.training_rows(train, first)
     y = problem.targets(train)
     weights = problem.weights_of(train)
-    if all(map(only_cuts, family)) and metric not in ("auc", "log_loss"):
+    if all(map(only_cuts, family)) and metric in METRICS and metric not in PROBABILITY_METRICS:
         matrices = [conform(problem.features(rows, first), X.schema) for rows in tests]
         for index, n_leaves, predictions in predict_together(family, X, y, matrices, problem.classes, weights):
             pairs = zip(tests, predictions, strict=True)
@@ -75,4 +78,4 @@ def _scores(
 def _score(problem: Problem, rows: np.ndarray, predicted: np.ndarray, metric: str) -> Outcome:
     if metric == "accuracy" and problem.weights is None:  # the usual case, which a large grid meets very often
         return Outcome({metric: np.count_nonzero(problem.truth[rows] == predicted) / len(rows)})
-    return score_predictions(problem, rows, predicted)
+    return score_predictions(problem, rows, Answers(predicted))

@@ -1,5 +1,6 @@
 """Two checks that need no fit: whether the learners beat a plain guess, and whether one column is the answer."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 from typing import Any
@@ -9,13 +10,13 @@ import pandas as pd
 from scipy import stats
 
 from dtbench.data.table import Table
-from dtbench.experiments import metrics
 from dtbench.experiments.folds import Fold, first_rows
 from dtbench.experiments.pooling import Pool
 from dtbench.experiments.problem import Problem
+from dtbench.experiments.scorers import Answers
 from dtbench.experiments.significance import FoldSizes, holm, paired_test
-from dtbench.experiments.trial import Outcome
-from dtbench.report.measures import LEVEL, METRICS
+from dtbench.experiments.trial import Outcome, score_predictions
+from dtbench.report.measures import LEVEL, METRICS, PROBABILITY_METRICS, metric_named
 
 _FEWEST_FOLDS = 5  # with fewer the t-test finds little, and the binomial test of the tested rows joins it
 _SAMPLED_ROWS = 5000
@@ -27,18 +28,18 @@ _FEWEST_CHANGES = 15  # that shuffled rows must show; with fewer, some column co
 def against_guessing(
     problem: Problem, folds: Sequence[Fold], scores: Mapping[str, np.ndarray], metric: str
 ) -> dict[str, Any]:
-    """The score of always predicting the commonest class or the mean, and the learners that do better.
+    """The score of always predicting the commonest class, the cheapest or the mean, and the learners that do better.
 
     `scores` are each learner's, by fold. Better means better than chance would give.
     """
     if metric == "auc":
         guessed = np.full(len(folds), 0.5)
     else:
-        guessed = Pool.of_folds(problem, folds).by_fold(_guesses(problem, folds), metric)
+        guessed = Pool.of_folds(problem, folds).by_fold(_guesses(problem, folds, metric), metric)
     score = float(pd.Series(guessed).mean())
     sizes = FoldSizes.of(folds, problem.n_rows)
     tests = [paired_test(own, guessed, sizes, metric) for own in scores.values()]
-    gains = METRICS[metric].sign * np.array([test.difference for test in tests])
+    gains = metric_named(metric).sign * np.array([test.difference for test in tests])
     p = np.array([test.p for test in tests])
     if metric == "accuracy" and len(folds) < _FEWEST_FOLDS:
         n_tested = len(np.unique(np.concatenate([fold.test for fold in folds])))
@@ -83,24 +84,27 @@ def _disorder(table: Table, columns: Iterable[int], rows: np.ndarray, truth: np.
     return disorder
 
 
-def _guesses(problem: Problem, folds: Sequence[Fold]) -> list[Outcome]:
+def _guesses(problem: Problem, folds: Sequence[Fold], metric: str) -> list[Outcome]:
     """The outcome of the guess on each fold."""
-    weights = np.ones(len(problem.truth)) if problem.weights is None else problem.weights
     if problem.classes is None:
-        return [_mean_outcome(problem.truth, weights, fold.train(problem.n_rows), fold.test) for fold in folds]
-    # The commonest class of all rows: where classes are even, a fold's own is the one that its test rows lack.
-    n_classes = len(problem.classes)
-    totals = np.bincount(problem.truth[: problem.n_rows], weights[: problem.n_rows], n_classes)
-    return [_commonest_outcome(problem.truth[fold.test], weights[fold.test], totals) for fold in folds]
+        guesses = (_mean_guess(problem, fold) for fold in folds)
+    else:
+        # Chosen on all rows: where classes are even, a fold's commonest is the one that its test rows lack.
+        rows = np.arange(problem.n_rows)
+        totals = np.bincount(problem.truth[rows], problem.weights_of(rows), problem.n_classes)
+        label = (totals @ problem.costs.matrix).argmin() if problem.costs and metric == "cost" else totals.argmax()
+        needs_shares = metric in PROBABILITY_METRICS or metric not in METRICS
+        shares = totals / totals.sum() if needs_shares else None
+        guesses = (_class_guess(len(fold.test), int(label), shares) for fold in folds)
+    with warnings.catch_warnings(action="ignore"):  # scikit-learn's scorers warn of classes that are never predicted
+        return [score_predictions(problem, fold.test, guess) for fold, guess in zip(folds, guesses, strict=True)]
 
 
-def _mean_outcome(truth: np.ndarray, weights: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
-    predicted = np.full(len(test), np.average(truth[train], weights=weights[train]))
-    return Outcome(metrics.regression_scores(truth[test], predicted, weights[test]))
+def _mean_guess(problem: Problem, fold: Fold) -> Answers:
+    train = fold.train(problem.n_rows)
+    return Answers(np.full(len(fold.test), np.average(problem.truth[train], weights=problem.weights_of(train))))
 
 
-def _commonest_outcome(truth: np.ndarray, weights: np.ndarray, totals: np.ndarray) -> Outcome:
-    confusion = metrics.confusion_matrix(truth, np.full(len(truth), totals.argmax()), len(totals), weights)
-    shares = np.broadcast_to(totals / totals.sum(), (len(truth), len(totals)))
-    scores = metrics.label_scores(confusion) | {"log_loss": metrics.log_loss(truth, shares, weights)}
-    return Outcome(scores, metrics.filled_cells(confusion))
+def _class_guess(n_rows: int, label: int, shares: np.ndarray | None) -> Answers:
+    probabilities = None if shares is None else np.broadcast_to(shares, (n_rows, len(shares)))
+    return Answers(np.full(n_rows, label), probabilities)

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
 from sklearn.base import clone, is_classifier, is_regressor
 
-from dtbench.data.load import Dataset, load_dataset, load_test_set
+from dtbench.data.load import Dataset, column_weights, load_dataset, load_test_set
+from dtbench.data.target import check_weights
 from dtbench.data.task import task_of
 from dtbench.learners.adapters import adapter_for
 from dtbench.learners.parts import seed_parts
 from dtbench.learners.registry import WrongTask, make_learner, split_specs
-from dtbench.report.measures import METRICS
 from dtbench.runtime.errors import InputError, notify
 
 
@@ -51,13 +52,17 @@ def estimators_for(learners: dict[str, Any], dataset: Dataset, seed: int | None)
         if not estimators:
             raise InputError(f"{dataset.name} needs {dataset.task}, which {', '.join(skipped)} cannot do")
         notify(f"{dataset.name}: skipping {', '.join(skipped)}, which cannot do {dataset.task}")
-    if dataset.weights is not None:
-        for name, estimator in estimators.items():
-            if not adapter_for(estimator).weight_keyword(estimator):
-                notify(
-                    f"{dataset.name}: {name} cannot take row weights, so it is fitted without them and scored with them"
-                )
+    name_unweighted(estimators, dataset)
     return estimators
+
+
+def name_unweighted(estimators: Mapping[str, Any], dataset: Dataset) -> None:
+    """Tell the user which of the estimators cannot take the data set's weights."""
+    if dataset.weights is None:
+        return
+    for name, estimator in estimators.items():
+        if not adapter_for(estimator).weight_keyword(estimator):
+            notify(f"{dataset.name}: {name} cannot take row weights, so it is fitted without them and scored with them")
 
 
 def seeded(estimator: Any, seed: int | None) -> Any:
@@ -83,18 +88,40 @@ def listed_sources(datasets: Any) -> list[tuple[str | None, Any]]:
 def as_dataset(source: Any, reading: Mapping[str, Any]) -> Dataset:
     """A source is whatever `load` takes, or a pair (X, y)."""
     if isinstance(source, Dataset):
-        return _without_weightless_rows(source)
+        return _without_weightless_rows(_split_off_weights(source, reading.get("weight")))
     if isinstance(source, str | os.PathLike):
         return _without_weightless_rows(load_dataset(source, **reading))
     if not is_pair(source):
         raise InputError(f"a data set is a name, a path or a pair (X, y), not a {type(source).__name__}")
-    return Dataset("data", source[0], source[1], reading.get("task") or task_of(source[1]), "")
+    dataset = Dataset("data", source[0], source[1], reading.get("task") or task_of(source[1]), "")
+    return _split_off_weights(dataset, reading.get("weight"))
+
+
+def reading_weights(reading: Mapping[str, Any], sample_weight: Any) -> dict[str, Any]:
+    """The options of `load`, which reads the weights too where they are given as a column's name."""
+    return {**reading, "weight": sample_weight} if isinstance(sample_weight, str) else dict(reading)
+
+
+def with_weights(dataset: Dataset, sample_weight: Any) -> Dataset:
+    """The data set with these weights, if they are given as a value for each row."""
+    if sample_weight is None or isinstance(sample_weight, str):
+        return dataset
+    return replace(dataset, weights=check_weights(sample_weight, len(dataset.y)))
+
+
+def _split_off_weights(dataset: Dataset, column: str | None) -> Dataset:
+    """For a table that is already in memory, what `load` does with the option `weight`."""
+    if column is None:
+        return dataset
+    if not isinstance(dataset.X, pd.DataFrame) or column not in dataset.X:
+        raise InputError(f"{dataset.name} has no column {column!r} to take the weights from")
+    return replace(dataset, X=dataset.X.drop(columns=column), weights=column_weights(dataset.X[column]))
 
 
 def as_test_set(source: Any, training: Dataset, reading: Mapping[str, Any]) -> Dataset:
     """A test set. A file is read as the training set was."""
     if is_pair(source):
-        return Dataset("test", source[0], source[1], training.task, "")
+        return _split_off_weights(Dataset("test", source[0], source[1], training.task, ""), reading.get("weight"))
     if not training.description:
         raise InputError("with training data given as (X, y), give the test set as (X, y) too")
     return _without_weightless_rows(load_test_set(source, training, **reading))
@@ -114,21 +141,6 @@ def _without_weightless_rows(dataset: Dataset) -> Dataset:
         identifiers=None if dataset.identifiers is None else dataset.identifiers.iloc[kept],
         weights=dataset.weights[kept],
     )
-
-
-def check_metric(metric: str | None) -> None:
-    if metric is not None and metric not in METRICS:
-        raise InputError(f"unknown metric {metric!r}; choose from {', '.join(METRICS)}")
-
-
-def metric_for(metric: str | None, regression: bool) -> str:
-    """The metric asked for where it fits the task, and otherwise the usual one."""
-    check_metric(metric)
-    usual = "rmse" if regression else "accuracy"
-    if metric is not None and METRICS[metric].regression != regression:
-        notify(f"{metric} does not apply to {'regression' if regression else 'classification'}; using {usual}")
-        return usual
-    return metric or usual
 
 
 def numbered(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:

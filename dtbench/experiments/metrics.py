@@ -51,7 +51,21 @@ def label_scores(confusion: np.ndarray) -> dict[str, float]:
         "balanced_accuracy": each["recall"].sum() / np.count_nonzero(support),
         **{name: each[name].sum() / n_seen for name in ("precision", "recall", "f1")},
         "kappa": (accuracy - by_chance) / (1 - by_chance) if n_seen > 1 else math.nan,
+        "mcc": _matthews(accuracy - by_chance, support / total, claims / total),
     }
+
+
+def _matthews(covariance: float, true_shares: np.ndarray, claimed_shares: np.ndarray) -> float:
+    """The correlation of the true and the predicted class, which is 0 where either is always the same."""
+    if min(np.count_nonzero(true_shares), np.count_nonzero(claimed_shares)) < 2:
+        return 0.0
+    variances = (1 - true_shares @ true_shares) * (1 - claimed_shares @ claimed_shares)
+    return covariance / math.sqrt(variances) if variances > 0 else 0.0
+
+
+def mean_cost(confusion: np.ndarray, costs: np.ndarray) -> float:
+    """The cost of a row, on average. Both matrices are (true class, predicted class)."""
+    return float((confusion * costs).sum() / confusion.sum())
 
 
 def auc(truth: np.ndarray, scores: np.ndarray, weights: Weights = None) -> float:
@@ -61,6 +75,24 @@ def auc(truth: np.ndarray, scores: np.ndarray, weights: Weights = None) -> float
         return math.nan
     labels = present[1:] if scores.shape[1] == 2 else present
     return sum(_area(truth == label, scores[:, label], weights) for label in labels) / len(labels)
+
+
+def average_precision(truth: np.ndarray, scores: np.ndarray, positive: int, weights: Weights = None) -> float:
+    """Of the `positive` one of two classes; with more, the mean of each present class against the rest."""
+    present = np.flatnonzero(np.bincount(truth, weights))
+    if len(present) < 2:
+        return math.nan
+    labels = [positive] if scores.shape[1] == 2 else present
+    return sum(_mean_precision(truth == label, scores[:, label], weights) for label in labels) / len(labels)
+
+
+def brier(truth: np.ndarray, probabilities: np.ndarray, weights: Weights = None) -> float:
+    """The mean squared error of the probabilities: summed over the classes, or of one class where there are two."""
+    errors = np.array(probabilities)
+    errors[np.arange(len(truth)), truth] -= 1
+    squared = np.einsum("ij,ij->i", errors, errors)
+    total = squared.mean() if weights is None else np.average(squared, weights=weights)
+    return total / 2 if errors.shape[1] == 2 else total
 
 
 def log_loss(truth: np.ndarray, probabilities: np.ndarray, weights: Weights = None) -> float:
@@ -90,6 +122,19 @@ def explained_share(mean_squared_error: float, truth: np.ndarray, weights: Weigh
 
 def _ratios(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
     return parts / np.where(wholes > 0, wholes, 1)
+
+
+def _mean_precision(is_own: np.ndarray, scores: np.ndarray, weights: Weights) -> float:
+    """Over a class's own rows, the mean share of own rows among those that score at least as high."""
+    if weights is None:
+        own = np.sort(scores[is_own])
+        n_own_as_high = len(own) - own.searchsorted(own)
+        n_as_high = len(scores) - np.sort(scores).searchsorted(own)
+        return (n_own_as_high / n_as_high).mean()
+    step_of_row = np.unique(-scores, return_inverse=True)[1]
+    own_weight = np.bincount(step_of_row, weights * is_own)
+    precisions = _ratios(own_weight.cumsum(), np.bincount(step_of_row, weights).cumsum())
+    return np.average(precisions, weights=own_weight)
 
 
 def _area(is_own: np.ndarray, scores: np.ndarray, weights: Weights) -> float:

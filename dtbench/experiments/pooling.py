@@ -1,22 +1,24 @@
 """One score from many folds: their mean or, where they are too small for the metric, that of all their predictions."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from dtbench.experiments import metrics
 from dtbench.experiments.folds import Fold
 from dtbench.experiments.problem import Problem
-from dtbench.experiments.trial import Outcome
-from dtbench.report.measures import metrics_of
+from dtbench.experiments.scorers import Answers
+from dtbench.experiments.trial import Outcome, scorers_score
+from dtbench.report.measures import METRICS, RANKING_METRICS, metrics_of
 
-Scorer = Callable[[np.ndarray], float]  # from a mask of the folds to the score of their pooled predictions
+PoolScorer = Callable[[np.ndarray], float]  # from a mask of the folds to the score of their pooled predictions
 
 _FEWEST_ROWS = 10  # in a test fold
 _FEWEST_REGRESSION_ROWS = 20  # the R² of ten rows overstates the unexplained share by about two fifths
 _LEAST_VARIANCE = 0.01  # of a fold's target, as a share of the whole's; R² divides by it
 _FEWEST_OF_A_CLASS = 2
-_BY_CLASS = ("balanced_accuracy", "precision", "recall", "f1", "kappa")
+_BY_CLASS = ("balanced_accuracy", "precision", "recall", "f1", "kappa", "mcc")
 
 
 class Pool:
@@ -26,6 +28,8 @@ class Pool:
         self.problem = problem
         self.tests = tests
         self.pooled = self._too_small_for() if len(tests) > 1 else []  # the metrics that are not means
+        if self.pooled and problem.scorer is not None and not problem.scorer.needs_model:
+            self.pooled.append(problem.scorer.name)
 
     @classmethod
     def of_folds(cls, problem: Problem, folds: Sequence[Fold]) -> "Pool":
@@ -69,11 +73,11 @@ class Pool:
         # Each fold's model has a scale of its own, so AUC is pooled only where the folds cannot give it.
         has_auc = np.count_nonzero(counts, axis=1) > 1
         if fewest_rows < _FEWEST_ROWS:
-            return [name for name in metrics_of(regression=False) if name != "auc" or not has_auc.all()]
+            return [name for name in metrics_of(regression=False) if name not in RANKING_METRICS or not has_auc.all()]
         lacks_a_class = counts[:, counts.any(axis=0)].min() < _FEWEST_OF_A_CLASS
-        return [*(_BY_CLASS if lacks_a_class else ()), *(["auc"] if has_auc.sum() < 2 else [])]
+        return [*(_BY_CLASS if lacks_a_class else ()), *(RANKING_METRICS if has_auc.sum() < 2 else ())]
 
-    def _scorer(self, outcomes: Sequence[Outcome], metric: str) -> Scorer:
+    def _scorer(self, outcomes: Sequence[Outcome], metric: str) -> PoolScorer:
         if metric in _BY_CLASS:
             return self._confusion_scorer(outcomes, metric)
         problem = self.problem
@@ -82,12 +86,11 @@ class Pool:
         truth = problem.truth[rows]
         weights = np.ones(len(rows)) if problem.weights is None else problem.weights[rows]
 
-        if metric == "auc":
-            parts = [each.margins if each.probabilities is None else each.probabilities for each in outcomes]
-            if any(part is None for part in parts):
+        if metric in RANKING_METRICS or metric not in METRICS:
+            if any(each.predicted is None for each in outcomes):
                 return lambda folds: _mean(_values(outcomes, metric)[folds])
-            class_scores = np.concatenate(parts)
-            return lambda folds: metrics.auc(*(each[folds[fold_of_row]] for each in (truth, class_scores, weights)))
+            answers = Answers(*(_joined(outcomes, part) for part in Answers._fields))
+            return lambda folds: self._score_rows(metric, rows[folds[fold_of_row]], answers.of(folds[fold_of_row]))
 
         # The other metrics follow from a mean over the rows, and each fold has reported its own.
         means = _values(outcomes, "rmse") ** 2 if metric in ("rmse", "r2") else _values(outcomes, metric)
@@ -102,7 +105,19 @@ class Pool:
 
         return scorer
 
-    def _confusion_scorer(self, outcomes: Sequence[Outcome], metric: str) -> Scorer:
+    def _score_rows(self, metric: str, rows: np.ndarray, answers: Answers) -> float:
+        problem = self.problem
+        if metric not in METRICS:
+            return scorers_score(problem, rows, answers)
+        if answers.class_scores is None:
+            return np.nan
+        if metric == "auc":
+            return metrics.auc(problem.truth[rows], answers.class_scores, problem.weights_of(rows))
+        return metrics.average_precision(
+            problem.truth[rows], answers.class_scores, problem.positive, problem.weights_of(rows)
+        )
+
+    def _confusion_scorer(self, outcomes: Sequence[Outcome], metric: str) -> PoolScorer:
         assert self.problem.classes is not None
         n_classes = len(self.problem.classes)
         cells, counts = (np.concatenate(parts) for parts in zip(*(each.confusion for each in outcomes), strict=True))
@@ -113,6 +128,11 @@ class Pool:
             return metrics.label_scores(confusion.reshape(n_classes, n_classes))[metric]
 
         return scorer
+
+
+def _joined(outcomes: Sequence[Outcome], field: str) -> Any:
+    parts = [getattr(outcome, field) for outcome in outcomes]
+    return None if any(part is None for part in parts) else np.concatenate(parts)
 
 
 def _values(outcomes: Sequence[Outcome], metric: str) -> np.ndarray:

@@ -19,10 +19,13 @@ from dtbench.data.target import as_vector, encode_classes, encode_numbers, targe
 from dtbench.experiments.copies import find_copies, leaked_share
 from dtbench.experiments.folds import Fold, Plan, make_folds
 from dtbench.experiments.identity import data_digest
+from dtbench.experiments.scorers import Scorer
 from dtbench.learners.adapters import adapter_for
+from dtbench.learners.decisions import Costs
 from dtbench.runtime.errors import InputError, notify
 
 _MOST_CELLS_MADE_DENSE = 50_000_000
+_MOST_PROBE_ROWS = 5_000
 _NOTABLE_LEAK = 0.1  # of the test rows
 
 
@@ -42,6 +45,9 @@ class Problem:
     folds: list[Fold] = field(default_factory=list)
     encode_seconds: float = 0.0
     weights: np.ndarray | None = None  # one for each entry of `truth`
+    costs: Costs | None = None
+    scorer: Scorer | None = None  # the metric, where it is not built in
+    scorer_digest: str = ""  # changes with the scorer's code
     copies: np.ndarray | None = None  # the number of each row's original, where many rows are copies
     scheme: str = "a separate test set"  # the folds, in words
     leaked_share: float = 0.0  # of the test rows that are copies of training rows, in folds that the caller set
@@ -49,6 +55,7 @@ class Problem:
 
     @property
     def column_names(self) -> list[str]:
+        """The names of the columns; x0, x1 and so on where they have none."""
         if self.table is not None:
             return self.table.schema.names
         return [str(name) for name in getattr(self.X, "columns", (f"x{i}" for i in range(self.n_columns)))]
@@ -65,7 +72,37 @@ class Problem:
 
     @property
     def is_on_workers(self) -> bool:
+        """Whether the columns lie on a cluster, and not in this process."""
         return self.table is not None and self.table.cluster is not None
+
+    @cached_property
+    def positive(self) -> int:
+        """Which of two classes is looked for: 1 or True, as in scikit-learn; among other labels, the rarer."""
+        if self.classes is None or len(self.classes) != 2:
+            return 0
+        if 1 in (labels := self.classes.tolist()):
+            return int(labels.index(1))
+        first, second = np.bincount(self.truth, self.weights, 2)
+        return int(second <= first)
+
+    @property
+    def scorer_labels(self) -> np.ndarray | None:
+        """What the scorer is to call each class. A named one gets numbers, with 1 for the positive class."""
+        if self.classes is None or self.scorer is None or not self.scorer.is_named:
+            return self.classes
+        numbers = np.arange(self.n_classes)
+        return numbers[::-1] if self.n_classes == 2 and self.positive == 0 else numbers
+
+    @cached_property
+    def probe_rows(self) -> np.ndarray:
+        """The rows that every fold's model is asked about: all of them, or a fixed sample of a large table."""
+        if self.n_rows <= _MOST_PROBE_ROWS:
+            return np.arange(self.n_rows)
+        return np.sort(np.random.default_rng(0).choice(self.n_rows, _MOST_PROBE_ROWS, replace=False))
+
+    def deciding(self, model: Any) -> Any:
+        """The fitted model, made to predict the class of least expected cost if there are costs."""
+        return model if self.costs is None else self.costs.applied_to(model)
 
     def as_table(self) -> Table | None:
         """The columns encoded, even if no learner reads them so; None if they are no table, as raw texts are not."""
@@ -128,9 +165,11 @@ class Problem:
             self.X = None
 
     def targets(self, rows: np.ndarray) -> np.ndarray:
+        """These rows' classes or numbers."""
         return self.truth[rows] if self.classes is None else self.classes[self.truth[rows]]
 
     def indices_of(self, labels: Any) -> np.ndarray:
+        """Each label's index among the classes."""
         indices = self._class_index.get_indexer(np.ravel(labels))
         if (indices < 0).any():
             raise ValueError(f"the estimator predicted {np.ravel(labels)[indices.argmin()]}, which is not a class")
@@ -142,8 +181,14 @@ class Problem:
         index.get_indexer(self.classes)  # builds the hash table, which threads must not race to do
         return index
 
-    @cached_property
+    @property
     def digest(self) -> str:
+        """All that a stored fit takes from the problem but its folds: the data, the costs and the scorer."""
+        costs = "" if self.costs is None else data_digest(self.costs.matrix)
+        return self.data_hash + costs + self.scorer_digest
+
+    @cached_property
+    def data_hash(self) -> str:
         """A hash of the columns as they were given, the target and the weights. Ask before `keep_what_is_read`."""
         parts = [None if self.classes is None else self.classes.tolist()]
         parts += [data_digest(each) for each in (self.truth, self.weights, self.test_X)]
@@ -207,6 +252,10 @@ def prepare(
         problem.table = encode(X)
         problem.encode_seconds = time.perf_counter() - start
     _divide(problem, plan, np.ravel(y))
+    if problem.weights is not None and not problem.weights.all():
+        sides = (rows for fold in problem.folds for rows in (fold.test, fold.train(problem.n_rows)))
+        if not all(problem.weights[rows].any() for rows in sides):
+            raise InputError(f"a fold of {name} has only rows of weight 0; leave such rows out, or use fewer folds")
     return problem
 
 

@@ -13,7 +13,8 @@ from dtbench.runtime.environment import versions
 
 
 def describe_problem(problem: Problem, dataset: Dataset) -> dict[str, Any]:
-    return {
+    """A data set's entry in the record."""
+    about = {
         "description": dataset.description,
         "rows": problem.n_rows,
         "columns": problem.n_columns,
@@ -21,9 +22,18 @@ def describe_problem(problem: Problem, dataset: Dataset) -> dict[str, Any]:
         "task": dataset.task,
         "classes": None if problem.classes is None else len(problem.classes),
         "commonest_share": None if problem.classes is None else np.bincount(problem.truth).max() / len(problem.truth),
-        "hash": problem.digest,
+        "hash": problem.data_hash,
         "encode_seconds": problem.encode_seconds,
-    } | ({"scheme": problem.scheme} if problem.folds else {})
+    }
+    if problem.folds:
+        about["scheme"] = problem.scheme
+    if problem.classes is not None and len(problem.classes) == 2:
+        about["positive"] = str(problem.classes[problem.positive])
+    if problem.costs is not None:
+        about["costs"] = str(problem.costs)
+    if problem.weights is not None:
+        about["weighted"] = True
+    return about
 
 
 def describe_run(
@@ -34,6 +44,7 @@ def describe_run(
     execution: Execution,
     started: float,
 ) -> dict[str, Any]:
+    """The whole record. `started` is a reading of time.perf_counter."""
     return {
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "wall_seconds": time.perf_counter() - started,

@@ -4,7 +4,6 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from itertools import cycle, islice, product
 from numbers import Real
 from typing import Any, NamedTuple
@@ -18,14 +17,13 @@ from dtbench.data.load import Dataset
 from dtbench.experiments.execution import Execution, Progress, Task
 from dtbench.experiments.exponents import exponent_table, is_in_doubt, last_step
 from dtbench.experiments.folds import Plan, first_rows, stratified_order
-from dtbench.experiments.inputs import as_dataset, estimators_for, metric_for, named_learners
-from dtbench.experiments.memory import sampled_peak, traced_peak
+from dtbench.experiments.inputs import as_dataset, estimators_for, named_learners, reading_weights, with_weights
+from dtbench.experiments.judging import check_metric, judge_by, judging_options, with_costs
 from dtbench.experiments.pooling import Pool
 from dtbench.experiments.problem import Problem, read_problem
 from dtbench.experiments.record import describe_problem, describe_run
 from dtbench.experiments.tabulate import KEY, failure_table, joined_conditions
-from dtbench.experiments.timing import timed
-from dtbench.experiments.trial import Failure, Outcome, Rules, fitted_copy, trial, with_threads
+from dtbench.experiments.trial import Failure, Outcome, Rules, trace_fit, trial, with_threads
 from dtbench.learners.adapters import adapter_for
 from dtbench.report.curve import Curve
 from dtbench.runtime.errors import InputError, notify
@@ -43,6 +41,7 @@ class Series(NamedTuple):
     dataset: Dataset
     learners: dict[str, Any]
     sizes: Sequence[int]
+    costs: Any = None
 
 
 class Sample(NamedTuple):
@@ -79,7 +78,9 @@ def scale(
     sizes: Iterable[float] | None = None,
     *,
     repeats: int | None = None,
-    metric: str | None = None,
+    sample_weight: Any = None,
+    costs: Any = None,
+    metric: Any = None,
     time_limit: float | None = None,
     journal: str | os.PathLike[str] | None = None,
     random_state: int | None = 0,
@@ -94,22 +95,23 @@ def scale(
     The result is a DataFrame with a row for each learner and size. It also has `exponents` and `save`. Learners, data
     and the other options are as for `compare`.
     """
+    check_metric(metric, costs)
     learners = named_learners(learners)
     wanted = None if sizes is None else _checked_sizes(sizes)
     if wanted and isinstance(data, str) and data.partition(":")[0] in GENERATORS and "rows=" not in data:
         data += f":rows={wanted[-1] + MOST_TEST_ROWS}"
-    dataset = as_dataset(data, reading)
-    series = Series(dataset, learners, wanted or _default_sizes(len(dataset.y)))
+    dataset = with_weights(as_dataset(data, reading_weights(reading, sample_weight)), sample_weight)
+    series = Series(dataset, learners, wanted or _default_sizes(len(dataset.y)), costs)
     execution = Execution(n_jobs, client, progress, journal)
     curve = measure([series], repeats, metric, time_limit, random_state, execution)
-    curve.run["options"] |= {"sizes": series.sizes, **reading}
+    curve.run["options"] |= judging_options(metric, costs, sample_weight) | {"sizes": series.sizes, **reading}
     return curve
 
 
 def measure(
     all_series: list[Series],
     repeats: int | None,
-    metric: str | None,
+    metric: Any,
     limit: float | None,
     seed: int | None,
     execution: Execution,
@@ -121,12 +123,12 @@ def measure(
     Plan(repeats=n_rounds).check()
     about = {}
     timings = {}
-    for dataset, learners, sizes in all_series:
-        execution.progress.read(dataset.description)
+    for dataset, learners, sizes, costs in all_series:
         problem = _read(dataset, sizes[-1])
-        own_metric = metric_for(metric, dataset.task == "regression")
+        own_metric = judge_by(problem, metric, costs)
+        execution.progress.read(dataset.description)
         about[dataset.name] = describe_problem(problem, dataset) | {"metric": own_metric}
-        for learner, estimator in estimators_for(learners, dataset, seed).items():
+        for learner, estimator in with_costs(problem, estimators_for(learners, dataset, seed)).items():
             timings[dataset.name, learner] = _Timing(problem, estimator, sizes, n_rounds, rules, execution)
 
     rows = []
@@ -266,10 +268,7 @@ def _time_fit(problem: Problem, estimator: Any, sample: Sample, rules: Rules, **
 
 def _trace_fit(problem: Problem, estimator: Any, sample: Sample, _rules: Rules) -> Outcome:
     train, _ = sample.rows(problem.strata, problem.copies)
-    X, y = problem.features(train, estimator), problem.targets(train)
-    peak_of = traced_peak if adapter_for(estimator).uses_engine else sampled_peak
-    peak, _ = timed(lambda: peak_of(partial(fitted_copy, estimator, X, y, problem.weighting(train, estimator))))
-    return Outcome({"peak_bytes": peak})
+    return trace_fit(problem, estimator, train)
 
 
 def _checked_sizes(sizes: Iterable[Any]) -> list[int]:

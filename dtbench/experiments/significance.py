@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import stats
 
 from dtbench.experiments.folds import Fold
-from dtbench.report.measures import LEVEL, METRICS
+from dtbench.report.measures import LEVEL, metric_named
 
 PAIR_COLUMNS = ["learner_a", "learner_b", "metric", "difference", "t", "p", "p_holm", "significant", "verdict"]
 
@@ -70,7 +70,7 @@ def paired_test(first: np.ndarray, second: np.ndarray, sizes: FoldSizes, metric:
     mean = differences.mean()
     least_variance = 0.0
     # Scores that count rows move in steps, so folds can agree by luck, but for one being a row longer than another.
-    if METRICS[metric].counts_rows and np.ptp(differences) * max(sizes.n_test - 1, 10) <= abs(differences).max():
+    if metric_named(metric).counts_rows and np.ptp(differences) * max(sizes.n_test - 1, 10) <= abs(differences).max():
         if len(differences) == 2:
             differences = np.full(2, mean)
         else:  # the variance of a share of rows, drawn in a little from 0 and 1
@@ -94,7 +94,7 @@ def pairwise_tests(scores: Mapping[str, np.ndarray], sizes: FoldSizes, metric: s
     tests = [paired_test(scores[a], scores[b], sizes, metric) for a, b in pairs]
     rows = []
     for (a, b), test, p in zip(pairs, tests, holm(np.array([test.p for test in tests])), strict=True):
-        better = a if test.difference * METRICS[metric].sign > 0 else b
+        better = a if test.difference * metric_named(metric).sign > 0 else b
         verdict = "not tested" if math.isnan(p) else f"{better} is better" if p < LEVEL else "no difference"
         rows.append(dict(zip(PAIR_COLUMNS, (a, b, metric, *test, p, p < LEVEL, verdict), strict=True)))
     return rows
@@ -136,7 +136,7 @@ def average_ranks(summary: pd.DataFrame, metrics: dict[str, str]) -> pd.DataFram
         if min(scores.shape) < 2:
             continue
         # Single precision, so that the order in which fold scores were added breaks no tie.
-        ranks = stats.rankdata(-METRICS[metric].sign * scores.to_numpy(np.float32), axis=1).astype(float)
+        ranks = stats.rankdata(-metric_named(metric).sign * scores.to_numpy(np.float32), axis=1).astype(float)
         shared = (len(scores), *friedman_test(ranks), critical_difference(scores.shape[1], len(scores)))
         rows += [(metric, name, rank, *shared) for rank, name in sorted(zip(ranks.mean(axis=0), scores, strict=True))]
     return pd.DataFrame(rows, columns=_RANK_COLUMNS)

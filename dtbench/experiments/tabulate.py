@@ -5,19 +5,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from dtbench.experiments.diagnosis import importance_spread, prediction_agreement, root_agreement
 from dtbench.experiments.guessing import against_guessing, data_findings
 from dtbench.experiments.metrics import per_class_scores
 from dtbench.experiments.pooling import Pool
 from dtbench.experiments.problem import Problem
 from dtbench.experiments.significance import PAIR_COLUMNS, FoldSizes, average_ranks, pairwise_tests
 from dtbench.experiments.trial import Failure, Outcome
-from dtbench.report.measures import METRICS
+from dtbench.report.measures import METRICS, metric_named
 from dtbench.report.standing import CONDITIONS_SEPARATOR
 from dtbench.runtime.errors import InputError, notify
 
 KEY = ["dataset", "learner"]
 _VERDICT = ("learner_a", "learner_b", "significant", "verdict")
-_COST_AND_SIZE = ["prepare_seconds", "fit_seconds", "predict_seconds", "leaves", "depth"]
+_COST_AND_SIZE = ["prepare_seconds", "fit_seconds", "predict_seconds", "leaves", "depth", "nodes", "expected_tests"]
+_STABILITY = ["root", "root_agreement", "prediction_agreement", "importance_spread"]
 
 
 class Scored(NamedTuple):
@@ -30,19 +32,28 @@ class Scored(NamedTuple):
 
     @property
     def key(self) -> tuple[str, str]:
+        """Its values of the columns KEY."""
         return self.problem.name, self.learner
 
 
 def fold_rows(problem: Problem, outcomes: list[Outcome]) -> list[dict[str, Any]]:
     """One learner's scores, with a row for each fold."""
-    pairs = zip(problem.folds, outcomes, strict=True)
-    return [{"repeat": fold.repeat, "fold": fold.number, **outcome.scores} for fold, outcome in pairs]
+    rows = []
+    for fold, outcome in zip(problem.folds, outcomes, strict=True):
+        on_training = {f"train_{metric}": score for metric, score in (outcome.training_scores or {}).items()}
+        rows.append({"repeat": fold.repeat, "fold": fold.number, **outcome.scores, **on_training})
+    return rows
 
 
 def overall_scores(problem: Problem, outcomes: list[Outcome]) -> dict[str, float]:
     """One learner's score over all of the folds, by each metric."""
     pool = Pool.of_folds(problem, problem.folds)
-    return {metric: pool.score(outcomes, metric) for metric in METRICS if metric in outcomes[0].scores}
+    return {metric: pool.score(outcomes, metric) for metric in _metrics_in(problem, outcomes)}
+
+
+def _metrics_in(problem: Problem, outcomes: list[Outcome]) -> list[str]:
+    built_in = [metric for metric in METRICS if metric in outcomes[0].scores]
+    return built_in if problem.scorer is None else [*built_in, problem.scorer.name]
 
 
 def joined_conditions(timed_on: pd.Series) -> str:
@@ -68,12 +79,15 @@ def tables(finished: list[Scored], metrics: dict[str, str]) -> tuple[dict[str, A
         for each in finished
         for row in fold_rows(each.problem, each.outcomes)
     ]
-    scored = [name for name in METRICS if any(name in each.outcomes[0].scores for each in finished)]
-    columns = [*KEY, "repeat", "fold", "n_train", "n_test", *scored, *_COST_AND_SIZE, "fingerprint", "timed_on"]
+    found = {name for each in finished for name in _metrics_in(each.problem, each.outcomes)}
+    scored = [name for name in METRICS if name in found] + sorted(found - METRICS.keys())
+    on_training = [f"train_{name}" for name in scored if name in ("accuracy", "rmse", *metrics.values())]
+    columns = [*KEY, "repeat", "fold", "n_train", "n_test", *scored, *on_training, *_COST_AND_SIZE]
+    columns += ["root", "fingerprint", "timed_on"]
     folds = pd.DataFrame(rows, columns=columns)
     problems = {each.problem.name: each.problem for each in finished}
     pools = {name: Pool.of_folds(problem, problem.folds) for name, problem in problems.items()}
-    summary = _summary(folds, scored, finished, pools)
+    summary = _summary(folds, scored, on_training, finished, pools)
 
     pairs = []
     findings = {}
@@ -83,7 +97,8 @@ def tables(finished: list[Scored], metrics: dict[str, str]) -> tuple[dict[str, A
         pairs += [{"dataset": name, **pair} for pair in tests["pairs"]]
         findings[name] = {"pooled": pool.pooled, "guess": tests["guess"], **data_findings(pool.problem)}
         has_auc = "auc" in scored and summary.loc[summary["dataset"] == name, "auc"].notna().any()
-        if has_auc and metrics[name] != "auc" and not tests["guess"]["beaten_by"]:
+        may_turn_to_auc = metrics[name] != "auc" and metric_named(metrics[name]).judges_learning
+        if has_auc and may_turn_to_auc and not tests["guess"]["beaten_by"]:
             by_auc = _tests(pool, outcomes, "auc")
             verdicts = [{key: pair[key] for key in _VERDICT} for pair in by_auc["pairs"]]
             findings[name]["by_auc"] = by_auc | {"pairs": verdicts}
@@ -97,6 +112,7 @@ def tables(finished: list[Scored], metrics: dict[str, str]) -> tuple[dict[str, A
         "confusion": confusion,
         "per_class": _per_class(confusion),
         "importances": _importances(finished),
+        "rankings": _rankings(finished),
     }
     return fields, findings
 
@@ -111,7 +127,9 @@ def _tests(pool: Pool, outcomes: dict[str, list[Outcome]], metric: str) -> dict[
     }
 
 
-def _summary(folds: pd.DataFrame, scored: list[str], finished: list[Scored], pools: dict[str, Pool]) -> pd.DataFrame:
+def _summary(
+    folds: pd.DataFrame, scored: list[str], on_training: list[str], finished: list[Scored], pools: dict[str, Pool]
+) -> pd.DataFrame:
     rows = []
     for each in finished:
         row: dict[str, Any] = dict(zip(KEY, each.key, strict=True)) | {"folds": len(each.outcomes)}
@@ -120,13 +138,36 @@ def _summary(folds: pd.DataFrame, scored: list[str], finished: list[Scored], poo
         rows.append(row)
     columns = [*KEY, "folds", *(name + suffix for name in scored for suffix in ("", "_std"))]
     groups = folds.groupby(KEY, sort=False)
-    summary = pd.DataFrame(rows, columns=columns).join(groups[_COST_AND_SIZE].mean().reset_index(drop=True))
+    means = groups[[*on_training, *_COST_AND_SIZE]].mean().reset_index(drop=True)
+    stability = pd.DataFrame(list(map(_stability, finished)), columns=_STABILITY)
+    summary = pd.DataFrame(rows, columns=columns).join(means).join(stability)
     spans = summary[["prepare_seconds", "fit_seconds", "predict_seconds"]]
     summary["total_seconds"] = spans.sum(axis=1) * summary["folds"]
     summary["encode_seconds"] = [each.problem.encode_seconds for each in finished]
     summary["fit_seconds_std"] = groups["fit_seconds"].std().to_numpy()
     summary["timed_on"] = [joined_conditions(own) for _, own in groups["timed_on"]]
     return summary
+
+
+def _stability(scored: Scored) -> tuple[str | None, float, float, float]:
+    """The values of the columns _STABILITY."""
+    outcomes = scored.outcomes
+    return (
+        *root_agreement([outcome.scores.get("root") for outcome in outcomes]),
+        prediction_agreement(scored.problem, [outcome.probed for outcome in outcomes]),
+        importance_spread([outcome.importances for outcome in outcomes]),
+    )
+
+
+def _rankings(finished: list[Scored]) -> pd.DataFrame:
+    columns = [*KEY, "score", "positive", "negative", "is_probability"]
+    tables = []
+    for each in finished:
+        if all(outcome.ranking is not None for outcome in each.outcomes):
+            steps = np.concatenate([outcome.ranking for outcome in each.outcomes], axis=1)
+            is_probability = not np.isnan(each.outcomes[0].scores["brier"])
+            tables.append(pd.DataFrame(dict(zip(columns, (*each.key, *steps, is_probability), strict=True))))
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
 
 
 def _confusion(scored: Scored) -> pd.DataFrame:
@@ -150,7 +191,9 @@ def _per_class(confusion: dict[tuple[str, str], pd.DataFrame]) -> pd.DataFrame:
 def _importances(finished: list[Scored]) -> pd.DataFrame:
     rows = []
     for each in finished:
-        if each.outcomes[0].importances is not None:
-            means = np.mean([outcome.importances for outcome in each.outcomes], axis=0)
-            rows += [(*each.key, *pair) for pair in zip(each.problem.column_names, means, strict=True)]
-    return pd.DataFrame(rows, columns=[*KEY, "column", "importance"])
+        if all(outcome.importances is not None for outcome in each.outcomes):
+            by_fold = np.array([outcome.importances for outcome in each.outcomes])
+            spreads = by_fold.std(axis=0, ddof=1) if len(by_fold) > 1 else np.full(by_fold.shape[1], np.nan)
+            by_column = zip(each.problem.column_names, by_fold.mean(axis=0), spreads, strict=True)
+            rows += [(*each.key, *row) for row in by_column]
+    return pd.DataFrame(rows, columns=[*KEY, "column", "importance", "importance_std"])

@@ -13,13 +13,17 @@ import pandas as pd
 from sklearn.base import clone
 
 from dtbench.experiments import metrics
+from dtbench.experiments.diagnosis import ranking_of
 from dtbench.experiments.folds import stratified_order
 from dtbench.experiments.isolated import ProcessDied, fatal_after
+from dtbench.experiments.memory import sampled_peak, traced_peak
 from dtbench.experiments.problem import Problem
+from dtbench.experiments.scorers import Answers
 from dtbench.experiments.timing import timed
 from dtbench.learners.adapters import adapter_for
 from dtbench.learners.parts import limit_threads
 from dtbench.model.unseen import unseen_expected
+from dtbench.report.measures import PROBABILITY_METRICS
 from dtbench.runtime.errors import InputError
 
 _GRACE_SECONDS = 1.0  # for what a first call imports
@@ -32,6 +36,7 @@ class Rules(NamedTuple):
     keep_predictions: bool = False
     record_failures: bool = False  # rather than raise them
     seed: Any = None  # for a learner that draws from NumPy's or Python's global generator
+    diagnose: bool = False  # also score training rows, and keep what stability and the curves need
 
 
 class Outcome(NamedTuple):
@@ -44,11 +49,15 @@ class Outcome(NamedTuple):
     probabilities: Any = None
     margins: Any = None  # of a classifier that has no probabilities
     longest_call: float = 0.0  # in seconds
+    training_scores: dict[str, float] | None = None  # this and the rest come only with Rules.diagnose
+    probed: Any = None  # the class index predicted for each of the problem's probe rows
+    ranking: Any = None  # for two classes, what `ranking_of` gives
 
     def satisfies(self, rules: Rules) -> bool:
         """Whether a trial under these rules could have had this outcome."""
         is_complete = self.predicted is not None or not rules.keep_predictions
-        return is_complete and self.longest_call <= (rules.time_limit or math.inf)
+        is_diagnosed = self.training_scores is not None or not rules.diagnose
+        return is_complete and is_diagnosed and self.longest_call <= (rules.time_limit or math.inf)
 
 
 class Failure(NamedTuple):
@@ -106,16 +115,50 @@ def trial(problem: Problem, estimator: Any, train: np.ndarray, test: np.ndarray,
     model, fit_seconds = _limited(partial(fitted_copy, estimator, X, problem.targets(train), options), rules)
     X, test_seconds = timed(partial(problem.test_rows, test, model))
     outcome = predict_and_score(problem, model, X, test, rules)
+    if rules.diagnose:
+        outcome = _diagnosed(outcome, problem, model, train, test, rules)
 
     structure = adapter.structure(model)
     scores = {"n_train": len(train), "n_test": len(test), **outcome.scores}
     scores["prepare_seconds"] = training_seconds + test_seconds
     scores["fit_seconds"] = fit_seconds
     scores["predict_seconds"] = scores.pop("predict_seconds")  # the columns follow the order of the steps
-    scores |= {"leaves": structure.leaves, "depth": structure.depth, "fingerprint": structure.fingerprint}
+    scores |= {name: value for name, value in structure._asdict().items() if name != "importances"}
     longest_call = max(fit_seconds, outcome.longest_call)
     outcome = outcome._replace(scores=scores, importances=structure.importances, longest_call=longest_call)
     return outcome if rules.keep_predictions else outcome._replace(predicted=None, probabilities=None, margins=None)
+
+
+def _diagnosed(
+    outcome: Outcome, problem: Problem, model: Any, train: np.ndarray, test: np.ndarray, rules: Rules
+) -> Outcome:
+    """Add what the model says of the probe rows, its scores on those that it was trained on, and its ranking."""
+    class_scores = outcome.margins if outcome.probabilities is None else outcome.probabilities
+    if problem.n_classes == 2 and class_scores is not None:
+        outcome = outcome._replace(ranking=ranking_of(problem, test, class_scores))
+    probes = problem.probe_rows
+    if rules.time_limit:  # which is meant for as many rows as a test fold has
+        rules = rules._replace(time_limit=rules.time_limit * max(1, len(probes) / len(test)))
+    is_trained = np.isin(probes, train, kind="table")
+    if problem.weights is not None:
+        is_trained &= problem.weights[probes] > 0
+    trained = probes[is_trained]
+    with unseen_expected():
+        answers = _ask(problem, model, problem.test_rows(probes, model), len(probes), rules).answers
+        scores = {}
+        if len(trained):
+            X = problem.test_rows(trained, model) if problem.scorer and problem.scorer.needs_model else None
+            scores = _score_answers(problem, model, X, trained, answers.of(is_trained)).scores
+    return outcome._replace(training_scores=scores, probed=answers.predicted if problem.n_classes else None)
+
+
+def trace_fit(problem: Problem, estimator: Any, train: np.ndarray) -> Outcome:
+    """The peak memory of a fit on these rows. Tracing takes time, so this is never a fit that is timed."""
+    X = problem.features(train, estimator)
+    fit = partial(fitted_copy, estimator, X, problem.targets(train), problem.weighting(train, estimator))
+    peak_of = traced_peak if adapter_for(estimator).uses_engine else sampled_peak
+    peak, _ = timed(partial(peak_of, fit))  # which calls it again if it had to compile
+    return Outcome({"peak_bytes": peak})
 
 
 def fitted_copy(estimator: Any, X: Any, y: Any, options: dict[str, Any]) -> Any:
@@ -130,7 +173,8 @@ def fit_on_all_rows(problem: Problem, estimator: Any, seed: Any = None) -> Any:
     rows = np.arange(problem.n_rows)
     y = pd.Series(problem.targets(rows), name=problem.target)
     with seeded_generators(seed):
-        return fitted_copy(estimator, problem.training_rows(rows, estimator), y, problem.weighting(rows, estimator))
+        model = fitted_copy(estimator, problem.training_rows(rows, estimator), y, problem.weighting(rows, estimator))
+    return problem.deciding(model)
 
 
 @contextmanager
@@ -152,49 +196,92 @@ def seeded_generators(seed: Any) -> Iterator[None]:
 
 def predict_and_score(problem: Problem, model: Any, X: Any, rows: np.ndarray, rules: Rules) -> Outcome:
     """A model's predictions of these rows, which X holds in its own form, and their scores."""
-    predicted, predict_seconds = _limited(partial(model.predict, X), rules)
-    if np.size(predicted) != len(rows):
-        raise ValueError(f"the estimator gave {np.size(predicted):,} predictions for {len(rows):,} rows")
+    asked = _ask(problem, model, X, len(rows), rules)
+    outcome = _score_answers(problem, model, X, rows, asked.answers)
+    outcome.scores["predict_seconds"] = asked.predict_seconds
+    return outcome._replace(longest_call=asked.longest_call)
+
+
+def score_predictions(problem: Problem, rows: np.ndarray, answers: Answers) -> Outcome:
+    """The scores that need only what a model said of these rows."""
+    truth = problem.truth[rows]
+    weights = problem.weights_of(rows)
+    predicted, probabilities, margins = answers
     if problem.classes is None:
-        outcome = score_predictions(problem, rows, np.ravel(predicted).astype(float))
+        outcome = Outcome(metrics.regression_scores(truth, predicted, weights), predicted=predicted)
     else:
-        outcome = score_predictions(problem, rows, problem.indices_of(predicted))
-        outcome = _with_class_scores(outcome, problem, model, X, rows, rules)
-    outcome.scores["predict_seconds"] = predict_seconds
-    return outcome._replace(longest_call=max(predict_seconds, outcome.longest_call))
+        confusion = metrics.confusion_matrix(truth, predicted, len(problem.classes), weights)
+        scores = metrics.label_scores(confusion) | _probability_scores(problem, truth, weights, answers)
+        if problem.costs is not None:
+            scores["cost"] = metrics.mean_cost(confusion, problem.costs.matrix)
+        outcome = Outcome(scores, metrics.filled_cells(confusion), None, predicted, probabilities, margins)
+    if problem.scorer is not None:
+        outcome.scores[problem.scorer.name] = scorers_score(problem, rows, answers)
+    return outcome
 
 
-def score_predictions(problem: Problem, rows: np.ndarray, predicted: np.ndarray) -> Outcome:
-    """The scores that need only each row's predicted value or class index."""
+def scorers_score(problem: Problem, rows: np.ndarray, answers: Answers) -> float:
+    """The score that the problem's scorer gives these answers; NaN where they, or the rows, are not enough for it."""
+    assert problem.scorer is not None
+    if problem.scorer.needs_model:
+        return math.nan
     truth = problem.truth[rows]
-    weights = problem.weights_of(rows)
+    try:
+        return problem.scorer.of_answers(answers, truth, problem.weights_of(rows), problem.scorer_labels)
+    except ValueError:
+        if len(np.unique(truth)) < max(problem.n_classes, 2):
+            return math.nan
+        raise
+
+
+def _score_answers(problem: Problem, model: Any, X: Any, rows: np.ndarray, answers: Answers) -> Outcome:
+    outcome = score_predictions(problem, rows, answers)
+    if problem.scorer is not None and problem.scorer.needs_model:
+        score = problem.scorer.of_model(problem.deciding(model), X, problem.targets(rows), problem.weights_of(rows))
+        outcome.scores[problem.scorer.name] = score
+    return outcome
+
+
+def _probability_scores(
+    problem: Problem, truth: np.ndarray, weights: np.ndarray | None, answers: Answers
+) -> dict[str, float]:
+    """Margins give those that only rank the rows. The rest are NaN."""
+    scores = dict.fromkeys(PROBABILITY_METRICS, math.nan)
+    class_scores = answers.class_scores
+    if class_scores is not None:
+        scores["auc"] = metrics.auc(truth, class_scores, weights)
+        scores["average_precision"] = metrics.average_precision(truth, class_scores, problem.positive, weights)
+    if answers.probabilities is not None:
+        scores["log_loss"] = metrics.log_loss(truth, answers.probabilities, weights)
+        scores["brier"] = metrics.brier(truth, answers.probabilities, weights)
+    return scores
+
+
+class _Asked(NamedTuple):
+    answers: Answers
+    predict_seconds: float
+    longest_call: float
+
+
+def _ask(problem: Problem, model: Any, X: Any, n_rows: int, rules: Rules) -> _Asked:
+    """A model's predictions and, for classes, its probabilities or else its margins."""
+    model = problem.deciding(model)
+    predicted, predict_seconds = _limited(partial(model.predict, X), rules)
+    if np.size(predicted) != n_rows:
+        raise ValueError(f"the estimator gave {np.size(predicted):,} predictions for {n_rows:,} rows")
     if problem.classes is None:
-        return Outcome(metrics.regression_scores(truth, predicted, weights), predicted=predicted)
-    confusion = metrics.confusion_matrix(truth, predicted, len(problem.classes), weights)
-    scores = metrics.label_scores(confusion) | {"auc": math.nan, "log_loss": math.nan}
-    return Outcome(scores, metrics.filled_cells(confusion), predicted=predicted)
-
-
-def _with_class_scores(
-    outcome: Outcome, problem: Problem, model: Any, X: Any, rows: np.ndarray, rules: Rules
-) -> Outcome:
-    """Add a classifier's probabilities or else its margins, and the scores that come from them."""
-    truth = problem.truth[rows]
-    weights = problem.weights_of(rows)
+        return _Asked(Answers(np.ravel(predicted).astype(float)), predict_seconds, predict_seconds)
+    answers = Answers(problem.indices_of(predicted))
+    seconds = 0.0
     if hasattr(model, "predict_proba"):
         probabilities, seconds = _limited(partial(model.predict_proba, X), rules)
-        probabilities = _for_every_class(problem, model.classes_, probabilities, 0.0)
-        outcome.scores["auc"] = metrics.auc(truth, probabilities, weights)
-        outcome.scores["log_loss"] = metrics.log_loss(truth, probabilities, weights)
-        return outcome._replace(probabilities=probabilities, longest_call=seconds)
-    if hasattr(model, "decision_function"):
+        answers = answers._replace(probabilities=_for_every_class(problem, model.classes_, probabilities, 0.0))
+    elif hasattr(model, "decision_function"):
         margins, seconds = _limited(partial(model.decision_function, X), rules)
         margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
         if margins.shape[1] == len(model.classes_):
-            margins = _for_every_class(problem, model.classes_, margins, -math.inf)
-            outcome.scores["auc"] = metrics.auc(truth, margins, weights)
-            return outcome._replace(margins=margins, longest_call=seconds)
-    return outcome
+            answers = answers._replace(margins=_for_every_class(problem, model.classes_, margins, -math.inf))
+    return _Asked(answers, predict_seconds, max(predict_seconds, seconds))
 
 
 def _for_every_class(problem: Problem, known: np.ndarray, values: np.ndarray, filler: float) -> np.ndarray:

@@ -21,7 +21,8 @@ from dtbench.experiments.folds import Plan
 from dtbench.experiments.grids import default_grid, settings_of
 from dtbench.experiments.guessing import against_guessing, data_findings
 from dtbench.experiments.identity import Identifier
-from dtbench.experiments.inputs import as_dataset, estimators_for, metric_for, named_learners, seeded
+from dtbench.experiments.inputs import as_dataset, estimators_for, named_learners, reading_weights, seeded, with_weights
+from dtbench.experiments.judging import check_metric, judge_by, judging_options, with_costs
 from dtbench.experiments.pooling import Pool
 from dtbench.experiments.problem import Problem, prepare
 from dtbench.experiments.record import describe_problem, describe_run
@@ -31,7 +32,7 @@ from dtbench.experiments.tabulate import failure_table
 from dtbench.experiments.trial import Failure, Outcome, Rules, fit_on_all_rows, with_threads
 from dtbench.learners.adapters import adapter_for
 from dtbench.learners.registry import parse_spec, set_parameters
-from dtbench.report.measures import LEVEL, METRICS
+from dtbench.report.measures import LEVEL, metric_named
 from dtbench.report.tuning import Tuning
 from dtbench.runtime.errors import InputError
 
@@ -79,7 +80,7 @@ class _Scores(NamedTuple):
         if np.isnan(scores).all():
             raise InputError(f"{self.metric} cannot be computed for this learner on these folds")
         leaves = np.mean([self.leaves[left_out][:-1] for left_out, _ in fits], axis=0)
-        return np.lexsort((leaves, -METRICS[self.metric].sign * scores.astype(np.float32)))
+        return np.lexsort((leaves, -metric_named(self.metric).sign * scores.astype(np.float32)))
 
 
 def tune(
@@ -91,7 +92,9 @@ def tune(
     nested: bool = True,
     groups: Any = None,
     order: Any = None,
-    metric: str | None = None,
+    sample_weight: Any = None,
+    costs: Any = None,
+    metric: Any = None,
     journal: str | os.PathLike[str] | None = None,
     random_state: int | None = 0,
     n_jobs: int | None = -1,
@@ -109,13 +112,16 @@ def tune(
     if not isinstance(cv, int | np.integer) or cv < 2 + nested:
         raise InputError(f"{'nested ' * nested}tuning needs {2 + nested} or more folds, not {cv!r}")
     plan.check()
+    check_metric(metric, costs)
     learners = named_learners([learner])
-    dataset = as_dataset(data, plan.keeping(reading))
+    dataset = with_weights(as_dataset(data, plan.keeping(reading_weights(reading, sample_weight))), sample_weight)
     [(name, untuned)] = estimators_for(learners, dataset, random_state).items()
-    metric = metric_for(metric, dataset.task == "regression")
     problem = prepare(
         dataset.name, dataset.X, dataset.y, dataset.task == "regression", [untuned], plan, weights=dataset.weights
     )
+    judging = judging_options(metric, costs, sample_weight)
+    metric = judge_by(problem, metric, costs)
+    untuned = with_costs(problem, {name: untuned})[name]
     about = describe_problem(problem, dataset) | {"metric": metric}
     problem.keep_what_is_read([untuned])
     if grid is None:
@@ -146,7 +152,7 @@ def tune(
     with library_threads("blas", execution.threads), library_threads("openmp", execution.threads):
         model = fit_on_all_rows(problem, candidate(best, execution.threads), random_state)
 
-    options = plan.settings() | {"nested": nested, "metric": metric, "grid": dict(grid), **reading}
+    options = plan.settings() | judging | {"nested": nested, "metric": metric, "grid": dict(grid), **reading}
     run = describe_run(options, random_state, learners, {dataset.name: about | findings}, execution, started)
     return Tuning(best, model, table.reset_index(drop=True), by_fold, failed, run | {"best_params": best})
 

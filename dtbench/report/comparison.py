@@ -15,6 +15,7 @@ from dtbench.report.grid import Grid
 from dtbench.report.measures import LEVEL, METRICS, duration, figure
 from dtbench.report.page import render
 from dtbench.report.picture import picture_of
+from dtbench.report.ranking import ranking_plot
 from dtbench.report.standing import Standing, overview_grid, timed_alike, typical_costs
 
 _MOST_CLASSES_DRAWN = 30
@@ -30,6 +31,7 @@ class Confusion(NamedTuple):
 
 
 def comparison_page(results: Any) -> str:
+    """The whole report of a comparison, as HTML."""
     looks = plots.looks_of(results.run["learners"])
     overviews = [
         {"grid": overview_grid(standings, ranks), "plots": _rank_plots(ranks, standings, looks) if len(ranks) else []}
@@ -47,11 +49,13 @@ def _section(results: Any, standing: Standing, looks: plots.Looks) -> dict[str, 
         return table[table["dataset"] == standing.dataset]
 
     curves = None if results.curves is None else own(results.curves)
-    best, per_class = results.best_tree(standing.dataset), own(results.per_class)
+    best = results.best_tree(standing.dataset)
+    per_class = own(results.per_class)
     return {
         "standing": standing,
         "conclusion": dataset_conclusion(standing),
         "plot": _dataset_plot(standing, own(results.folds), curves, looks) if standing.ranked else "",
+        "ranking_plot": ranking_plot(own(results.rankings), standing.dataset, looks),
         "confusions": [
             _confusion(learner, results.confusion[standing.dataset, learner], scores)
             for learner, scores in per_class.groupby("learner", sort=False)

@@ -5,7 +5,18 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from dtbench.report.measures import LEVEL, METRICS, Metric, duration, figure, listed, p_value, with_verb
+from dtbench.report.measures import (
+    LEVEL,
+    METRICS,
+    RANKING_METRICS,
+    Metric,
+    duration,
+    figure,
+    listed,
+    metric_named,
+    p_value,
+    with_verb,
+)
 from dtbench.report.standing import Row, Standing, timed_alike, typical_costs
 
 _FEW = 3  # data sets, whose ranks say too little to stand alone
@@ -39,7 +50,7 @@ def dataset_conclusion(standing: Standing) -> list[str]:
 
 def nothing_beats_guessing(dataset: str, about: Row, best: float, leaders: str) -> list[str]:
     """How a conclusion begins, where the `best` score, that of the `leaders`, is no better than a guess's."""
-    metric = METRICS[about["metric"]]
+    metric = metric_named(about["metric"])
     guessed = about["guess"]["score"]
     sentences = [
         f"On {dataset}, nothing beats {_guess(metric)}: "
@@ -48,6 +59,16 @@ def nothing_beats_guessing(dataset: str, about: Row, best: float, leaders: str) 
     if metric.share_gained(best, guessed) > 0 and metric.words(best) != metric.words(guessed):
         sentences.append(f"The {metric.words(best)} of {leaders} could be chance.")
     return sentences
+
+
+def against_cheapest_class(guess: Row, least_cost: float) -> str:
+    """How the least cost of any learner stands to that of always predicting the cheapest class."""
+    opening = f"Always predicting the cheapest class costs {METRICS['cost'].words(guess['score'])} a row"
+    if guess["beaten_by"]:
+        return f"{opening}."
+    if least_cost >= guess["score"]:
+        return f"{opening}, so learning saves nothing here."
+    return f"{opening}, and the saving over that could be chance."
 
 
 def data_caveats(about: Row) -> list[str]:
@@ -63,7 +84,11 @@ def data_caveats(about: Row) -> list[str]:
 
 
 def _guess(metric: Metric) -> str:
-    return "the mean" if metric.regression else "chance" if metric is METRICS["auc"] else "the commonest class"
+    if metric.regression:
+        return "the mean"
+    if metric in map(metric_named, RANKING_METRICS):
+        return "chance"
+    return "the commonest class" if metric.judges_learning else "a constant guess"
 
 
 def _lead(standing: Standing, opening: str) -> list[str]:
@@ -72,7 +97,9 @@ def _lead(standing: Standing, opening: str) -> list[str]:
     score = standing.metric.words(ranked[0][standing.key])
     if len(ranked) == 1:
         return [f"{opening}, the {label} of {ranked[0]['learner']} is {score}."]
-    sentences = [f"{opening}, {with_verb(standing.leaders, 'has', 'share')} the best {label}, {score}."]
+    # A scorer's direction is told from its name, so the sentence shows which was taken.
+    best = "best" if standing.key in METRICS else "highest" if standing.metric.sign > 0 else "lowest"
+    sentences = [f"{opening}, {with_verb(standing.leaders, 'has', 'share')} the {best} {label}, {score}."]
     if not standing.is_tested:
         return [*sentences, "One split cannot show whether the differences are real."]
     if standing.worse:
@@ -95,6 +122,10 @@ def _turn_to_auc(standing: Standing) -> list[str]:
 def _against_guessing(standing: Standing) -> list[str]:
     metric = standing.metric
     score = metric.words(standing.guess["score"])
+    if standing.key == "cost":
+        return [against_cheapest_class(standing.guess, standing.ranked[0]["cost"])]
+    if math.isnan(standing.guess["score"]):  # the scorer needs a model
+        return []
     if not standing.guess["beaten_by"]:
         return [f"The test cannot show that any learner beats {_guess(metric)}, whose {metric.label} is {score}."]
     return [f"Always predicting the commonest class scores {score}."] if standing.key == "accuracy" else []
@@ -148,9 +179,10 @@ def _ranking_conclusion(ranks: pd.DataFrame, standings: Sequence[Standing]) -> l
     first = ranks.iloc[0]
     gaps = ranks.set_index("learner")["rank"] - ranks["rank"].min()
     leaders = list(gaps.index[gaps == 0])
+    label = metric_named(first["metric"]).label
     sentences = [
         f"Over {first['datasets']} data sets, {with_verb(leaders, 'ranks', 'rank')} best by "
-        f"{METRICS[first['metric']].label}, with an average rank of {first['rank']:.2f} among {len(ranks)} learners."
+        f"{label}, with an average rank of {first['rank']:.2f} among {len(ranks)} learners."
     ]
     name = "Friedman's test" if len(ranks) > 2 else "sign test"
     test = f"{name}, p {'= ' if first['p'] >= 0.001 else ''}{p_value(first['p'])}"

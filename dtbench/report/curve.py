@@ -8,7 +8,7 @@ import pandas as pd
 
 from dtbench.report.document import Document
 from dtbench.report.grid import Grid
-from dtbench.report.measures import ABSENT, METRICS, duration, figure, memory
+from dtbench.report.measures import ABSENT, duration, figure, memory, metric_named
 
 _BOUNDS = (0.3, 0.85, 1.15)  # of the exponent, between the verdicts; n log n, at about 1.1, is in proportion
 _VERDICTS = (
@@ -56,14 +56,14 @@ class Curve(Document, pd.DataFrame):
                 str(row["repeats"]),
                 *(duration(row[f"fit_seconds{which}"]) for which in ("", "_min", "_max")),
                 memory(row["peak_bytes"]),
-                METRICS[key].with_spread(row[key], row[f"{key}_std"]),
+                metric_named(key).with_spread(row[key], row[f"{key}_std"]),
                 row["scored_on"],
                 figure(row["leaves"]),
             ]
             for row in part.to_dict("records")
         ]
         header = ["Learner", "Rows", "Fits", "Fit", "Fastest", "Slowest", "Memory"]
-        header += [METRICS[key].heading, "Scored on", "Leaves"]
+        header += [metric_named(key).heading, "Scored on", "Leaves"]
         return Grid(header, rows, f"{dataset}: median time of a fit")
 
     def _exponent_grid(self) -> Grid:

@@ -16,6 +16,8 @@ from dtbench.runtime.errors import InputError
 
 @dataclass(eq=False, repr=False)
 class Results(Document):
+    """What `compare` found. It prints as tables and a conclusion, and `save` writes them to a folder."""
+
     folds: pd.DataFrame  # a row for each data set, learner and fold
     summary: pd.DataFrame  # ... for each data set and learner
     significance: pd.DataFrame  # ... for each data set and pair of learners
@@ -23,6 +25,7 @@ class Results(Document):
     confusion: dict[tuple[str, str], pd.DataFrame]  # by (data set, learner), summed over the folds
     per_class: pd.DataFrame
     importances: pd.DataFrame  # means over the folds
+    rankings: pd.DataFrame  # for two classes: the positive and negative rows at each out-of-fold score
     predictions: pd.DataFrame | None
     curves: pd.DataFrame | None
     failures: pd.DataFrame
@@ -31,6 +34,7 @@ class Results(Document):
 
     @cached_property
     def standings(self) -> list[Standing]:
+        """Where the learners stand on each data set."""
         rows = _by_dataset(self.summary)
         pairs = _by_dataset(self.significance)
         failed = {name: [row["learner"] for row in own] for name, own in _by_dataset(self.failures).items()}

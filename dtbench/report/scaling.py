@@ -6,7 +6,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from dtbench.report import plots
-from dtbench.report.measures import METRICS, figure, memory
+from dtbench.report.measures import figure, memory, metric_named
 from dtbench.report.page import render
 
 
@@ -37,9 +37,9 @@ def _curves_plot(curve: Any, reported: pd.Series | None) -> Markup:
         plots.time_against_rows(seconds, "Time against rows: median and range")
         plots.legend(canvas, seconds)
         scores.set_title(
-            METRICS[key].heading + " (hollow: on training rows)" * curve["scored_on"].eq("training").any().item()
+            metric_named(key).heading + " (hollow: on training rows)" * curve["scored_on"].eq("training").any().item()
         )
-        plots.metric_axis(scores, "y", METRICS[key])
+        plots.metric_axis(scores, "y", metric_named(key))
         for axes, (_, heading, words) in zip(others, on_logs, strict=True):
             axes.set_title(heading)
             plots.log_axis(axes, "y", heading, words)

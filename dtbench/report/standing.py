@@ -9,7 +9,18 @@ import pandas as pd
 
 from dtbench.model.export.words import counted
 from dtbench.report.grid import WORSE, Grid
-from dtbench.report.measures import ABSENT, LEVEL, METRICS, Metric, duration, figure, listed, metrics_of, p_value
+from dtbench.report.measures import (
+    ABSENT,
+    LEVEL,
+    Metric,
+    duration,
+    figure,
+    listed,
+    memory,
+    metric_named,
+    metrics_of,
+    p_value,
+)
 
 Row = dict[str, Any]
 
@@ -30,11 +41,13 @@ class Standing(NamedTuple):
 
     @property
     def key(self) -> str:
+        """The metric's name, and so its column."""
         return str(self.about["metric"])
 
     @property
     def metric(self) -> Metric:
-        return METRICS[self.key]
+        """What the learners are judged by."""
+        return metric_named(self.key)
 
     @property
     def ranked(self) -> list[Row]:
@@ -86,10 +99,12 @@ class Standing(NamedTuple):
         return self._replace(about=about, pairs=findings["pairs"])
 
     def score_words(self, row: Row) -> str:
+        """A learner's score, marked if it is significantly worse than the best."""
         words = self.metric.with_spread(row[self.key], row[f"{self.key}_std"])
         return f"{WORSE} {words}" if row["learner"] in self.worse else words
 
     def title(self) -> str:
+        """The data set and its folds, in one line."""
         about = self.about
         task = counted(about["classes"], "class", "classes") if about["classes"] else "regression"
         return (
@@ -101,22 +116,27 @@ class Standing(NamedTuple):
         usual = ("accuracy", "precision", "recall", "f1") if self.about["classes"] else ("rmse", "mae", "r2")
         others = [key for key in usual if key != self.key] + (["auc"] if self.by_auc else [])
         spans = ("prepare", "fit", "predict", "total")
+        has_memory = "peak_bytes" in self.rows[0]
         rows = [
             [
                 row["learner"],
                 self.score_words(row),
-                *(METRICS[key].words(row[key]) for key in others),
+                self.metric.words(row[f"train_{self.key}"]),
+                *(metric_named(key).words(row[key]) for key in others),
                 *(duration(row[f"{span}_seconds"]) for span in spans),
                 *(figure(row[size]) for size in ("leaves", "depth")),
+                *([memory(row["peak_bytes"])] if has_memory else []),
             ]
             for row in self.rows
         ]
-        header = ["Learner", *(METRICS[key].heading for key in (self.key, *others))]
-        header += [*map(str.capitalize, spans), "Leaves", "Depth"]
+        header = ["Learner", self.metric.heading, "Train", *(metric_named(key).heading for key in others)]
+        header += [*map(str.capitalize, spans), "Leaves", "Depth", *(["Memory"] if has_memory else [])]
         notes = []
         if self.rows[0]["folds"] > 1:
             spread = "" if self.key in self.about["pooled"] else ", ± one standard deviation"
             notes.append(f"Means over the folds{spread}; Total is for all folds.")
+        notes.append(f"Train is the {self.metric.label} on the training rows.")
+        notes += terms_note(self.about, [self.key])
         notes += pooling_note(self.about, [self.key, *others])
         notes.append(f"Encoding, done once, took {duration(self.about['encode_seconds'])}.")
         if not timed_alike(self.rows):
@@ -133,13 +153,38 @@ class Standing(NamedTuple):
 
     def metrics_grid(self) -> Grid:
         """Every metric of the task."""
-        keys = metrics_of(regression=not self.about["classes"])
-        rows = [[row["learner"], *(METRICS[key].words(row[key]) for key in keys)] for row in self.rows]
+        usual = [
+            key for key in metrics_of(regression=not self.about["classes"]) if key != "cost" or "costs" in self.about
+        ]
+        keys = list(dict.fromkeys([*usual, self.key]))
+        rows = [[row["learner"], *(metric_named(key).words(row[key]) for key in keys)] for row in self.rows]
         notes = ["Precision, recall, F1 and AUC are plain means over the classes."] if self.about["classes"] else []
-        note = " ".join(notes + pooling_note(self.about, keys))
-        return Grid(["Learner", *(METRICS[key].heading for key in keys)], rows, f"{self.dataset}: every metric", note)
+        note = " ".join(notes + terms_note(self.about, keys) + pooling_note(self.about, keys))
+        return Grid(
+            ["Learner", *(metric_named(key).heading for key in keys)], rows, f"{self.dataset}: every metric", note
+        )
+
+    def stability_grid(self) -> Grid:
+        """Each learner's size, and how much its model changes from fold to fold."""
+        shares = ("root_agreement", "prediction_agreement", "importance_spread")
+        rows = [
+            [
+                row["learner"],
+                ABSENT if pd.isna(row["root"]) else row["root"],
+                *(ABSENT if math.isnan(row[share]) else f"{row[share]:.0%}" for share in shares),
+                *(figure(row[size]) for size in ("nodes", "expected_tests")),
+            ]
+            for row in self.rows
+        ]
+        header = ["Learner", "Usual root", "Same root", "Same prediction", "Importance spread", "Nodes", "Tests a row"]
+        note = (
+            "Same root is the share of the folds that test the usual column first. Same prediction is how often a test "
+            "row gets its class from another fold's model too. The spread is the share of importance that moves."
+        )
+        return Grid(header, rows, f"{self.dataset}: stability over the folds, and size", note, n_labels=2)
 
     def pairs_grid(self) -> Grid:
+        """The test of every pair of learners."""
         rows = [
             [
                 f"{pair['learner_a']} against {pair['learner_b']}",
@@ -156,12 +201,24 @@ class Standing(NamedTuple):
 
 def is_no_better(score: float, guess: Row, metric: Metric) -> bool:
     """Whether the best learner's score is neither significantly nor much better than a guess."""
-    return not guess["beaten_by"] and metric.share_gained(score, guess["score"]) < _SLIGHT_GAIN
+    if guess["beaten_by"] or not metric.judges_learning:
+        return False
+    return metric.share_gained(score, guess["score"]) < _SLIGHT_GAIN
+
+
+def terms_note(about: Row, shown: Iterable[str]) -> list[str]:
+    """Sentences on the weights, the costs and the positive class, where they bear on the metrics shown."""
+    sentences = ["The rows are weighted."] if about.get("weighted") else []
+    if "costs" in about:
+        sentences.append(f"Errors cost {about['costs']} (true:predicted) or else 1, and a cost is the mean for a row.")
+    if "positive" in about and "average_precision" in shown:
+        sentences.append(f"Average precision is for the class {about['positive']!r}.")
+    return sentences
 
 
 def pooling_note(about: Row, shown: Iterable[str]) -> list[str]:
     """A sentence on those of the metrics shown that are not means over the folds, if there are any."""
-    pooled = [METRICS[key].label for key in shown if key in about["pooled"]]
+    pooled = [metric_named(key).label for key in shown if key in about["pooled"]]
     return [f"The folds are too small for {listed(pooled)}, so their predictions are pooled."] if pooled else []
 
 

@@ -8,17 +8,19 @@ import numpy as np
 import pandas as pd
 
 from dtbench.model.export.words import counted
-from dtbench.report.conclusions import data_caveats, nothing_beats_guessing
+from dtbench.report.conclusions import against_cheapest_class, data_caveats, nothing_beats_guessing
 from dtbench.report.document import Document
 from dtbench.report.grid import Grid
-from dtbench.report.measures import METRICS, figure
-from dtbench.report.standing import Row, is_no_better, pooling_note
+from dtbench.report.measures import RANKING_METRICS, figure, metric_named
+from dtbench.report.standing import Row, is_no_better, pooling_note, terms_note
 
 _MOST_SETTINGS_SHOWN = 10
 
 
 @dataclass(eq=False, repr=False)
 class Tuning(Document):
+    """What `tune` found: the best setting, its model, and the score to expect of it."""
+
     best_params: dict[str, Any]
     estimator: Any  # with those parameters, fitted on all of the rows
     settings: pd.DataFrame  # every setting's cross-validated score, best first
@@ -28,6 +30,7 @@ class Tuning(Document):
 
     @property
     def metric(self) -> str:
+        """The name of the metric that the settings were chosen by."""
         return str(self.run["options"]["metric"])
 
     @property
@@ -43,12 +46,12 @@ class Tuning(Document):
     def conclusions(self) -> list[list[str]]:
         [dataset] = self.run["datasets"]
         [learner] = self.run["learners"]
-        metric = METRICS[self.metric]
+        metric = metric_named(self.metric)
         about = self._about
         sentences = []
         if all(is_no_better(about[which], about["guess"], metric) for which in ("tuned", "untuned")):
             sentences += nothing_beats_guessing(dataset, about, about["tuned"], f"tuned {learner}")
-            if not metric.regression and self.metric != "auc":
+            if not metric.regression and self.metric not in RANKING_METRICS:
                 sentences.append("Tuning by AUC (--metric auc) may still find a model that ranks the rows well.")
         spec = ":".join([learner, *(f"{name}={value}" for name, value in self.best_params.items())])
         sentences.append(f"On {dataset}, the best of {len(self.settings)} settings is {spec}.")
@@ -62,6 +65,8 @@ class Tuning(Document):
             )
             if metric.words(self.score) != metric.words(about["untuned"]):
                 sentences.append(f"That difference {'is significant' if about['significant'] else 'could be chance'}.")
+        if self.metric == "cost":
+            sentences.append(against_cheapest_class(about["guess"], min(about["tuned"], about["untuned"])))
         own = self.settings[self.metric].iloc[0]
         if not len(self.folds) or metric.sign * own > metric.sign * self.score:
             sentences.append(
@@ -70,7 +75,7 @@ class Tuning(Document):
         return [sentences + data_caveats(about)]
 
     def grids(self) -> list[Grid]:
-        key, metric, names = self.metric, METRICS[self.metric], list(self.best_params)
+        key, metric, names = self.metric, metric_named(self.metric), list(self.best_params)
         best = [
             [
                 *(str(row[name]) for name in names),
@@ -80,7 +85,7 @@ class Tuning(Document):
             for row in self.settings.head(_MOST_SETTINGS_SHOWN).to_dict("records")
         ]
         title = f"The best {len(best)} of {len(self.settings)} settings, by {self._about['scheme']}"
-        note = " ".join(pooling_note(self._about, [key]))
+        note = " ".join(terms_note(self._about, [key]) + pooling_note(self._about, [key]))
         grids = [Grid([*names, metric.heading, "Leaves"], best, title, note, [(0, len(names))], len(names))]
         outer = [
             [*(str(row[name]) for name in ("fold", *names)), metric.words(row[key]), metric.words(row["untuned"])]
@@ -110,7 +115,7 @@ class Tuning(Document):
     def _plot(self) -> str:
         from dtbench.report import plots
 
-        metric, table = METRICS[self.metric], self.settings
+        metric, table = metric_named(self.metric), self.settings
         if not table["leaves"].gt(0).all():
             return ""
         with plots.drawing(10, 3.6) as canvas:

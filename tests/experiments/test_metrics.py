@@ -20,6 +20,7 @@ def test_label_scores_equal_scikit_learns(seed):
             "accuracy": reference.accuracy_score(truth, predicted),
             "balanced_accuracy": reference.balanced_accuracy_score(truth, predicted),
             "kappa": reference.cohen_kappa_score(truth, predicted),
+            "mcc": reference.matthews_corrcoef(truth, predicted),
             **dict(zip(("precision", "recall", "f1"), macro, strict=False)),
         }
     assert metrics.label_scores(confusion) == pytest.approx(expected, nan_ok=True)
