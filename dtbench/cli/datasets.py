@@ -14,6 +14,9 @@ Also DATA:
   openml:31       a set from openml.org, by number or name
   noisy           generated; settings as in noisy:rows=100000:classes=2:columns=28:seed=0
   agrawal         generated; settings as in agrawal:rows=100000:function=2:seed=0
+  waveform        generated; settings as in waveform:rows=5000:useless=0:seed=0
+  led             generated; settings as in led:rows=5000:noise=0.1:useless=0:seed=0
+  monks           generated; settings as in monks:rows=432:problem=1:noise=0:seed=0
 
 `dtbench datasets DATA` shows a set's columns, and a bundled set's credit and licence."""
 

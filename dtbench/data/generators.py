@@ -1,6 +1,7 @@
 """Seeded tables of any size."""
 
 import inspect
+import math
 import re
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +12,16 @@ import pandas as pd
 from dtbench.runtime.errors import InputError
 
 _BLOCK_ROWS = 1 << 14  # keeps the float64 temporaries in cache
+_DIGITS_BY_SEGMENT = {
+    "top": (0, 2, 3, 5, 6, 7, 8, 9),
+    "upper_left": (0, 4, 5, 6, 8, 9),
+    "upper_right": (0, 1, 2, 3, 4, 7, 8, 9),
+    "middle": (2, 3, 4, 5, 6, 8, 9),
+    "lower_left": (0, 2, 6, 8),
+    "lower_right": (0, 1, 3, 4, 5, 6, 7, 8, 9),
+    "bottom": (0, 2, 3, 5, 6, 8, 9),
+}
+_MONKS_LEVELS = (3, 3, 2, 3, 4, 2)
 
 
 def noisy(
@@ -132,7 +143,73 @@ def _in_group_a(function: int, people: dict[str, np.ndarray]) -> np.ndarray:
     return 0.67 * income - per_level * elevel - per_loan * loan + per_equity * equity > living
 
 
-GENERATORS: dict[str, Callable[..., tuple[pd.DataFrame, pd.Series]]] = {"noisy": noisy, "agrawal": agrawal}
+def waveform(rows: int = 5000, useless: int = 0, seed: int = 0) -> tuple[pd.DataFrame, pd.Series]:
+    """Breiman, Friedman, Olshen and Stone's (1984) waves: 21 points of a random blend of two triangles, with noise.
+
+    Each of the three classes blends another pair of the three triangles. `useless` more columns hold noise alone.
+    """
+    _require(rows >= 1, "waveform needs at least 1 row")
+    _require_memory(rows * (8 * useless + 700))
+    rng = np.random.default_rng(seed)
+    points = np.arange(1, 22)
+    triangles = np.maximum(6 - np.abs(points - np.array([[7], [15], [11]])), 0)
+    classes = rng.integers(3, size=rows)
+    first, second = np.array([[0, 0, 1], [1, 2, 2]])[:, classes]
+    blend = rng.random((rows, 1))
+    matrix = rng.standard_normal((rows, len(points) + useless), dtype=np.float32)
+    matrix[:, : len(points)] += blend * triangles[first] + (1 - blend) * triangles[second]
+    X = pd.DataFrame(matrix, columns=[f"x{index + 1}" for index in range(matrix.shape[1])], copy=False)
+    return X, pd.Series(classes, name="class")
+
+
+def led(rows: int = 5000, noise: float = 0.1, useless: int = 0, seed: int = 0) -> tuple[pd.DataFrame, pd.Series]:
+    """The same book's faulty display: a digit's seven segments, each of which is wrong with the chance `noise`.
+
+    `useless` more lights are on or off at random.
+    """
+    _require(rows >= 1, "led needs at least 1 row")
+    _require(noise <= 1, "led's noise lies between 0 and 1")
+    _require_memory(rows * (4 * useless + 100))
+    rng = np.random.default_rng(seed)
+    digits = rng.integers(10, size=rows)
+    lights = {}
+    for segment, lit_in in _DIGITS_BY_SEGMENT.items():
+        lights[segment] = np.isin(digits, lit_in) ^ (rng.random(rows) < noise)
+    lights |= {f"useless{index + 1}": rng.random(rows) < 0.5 for index in range(useless)}
+    X = pd.DataFrame(
+        {name: pd.Categorical.from_codes(on.astype(np.int8), ["off", "on"]) for name, on in lights.items()}
+    )
+    return X, pd.Series(pd.Categorical.from_codes(digits, range(10)), name="digit")
+
+
+def monks(rows: int = 432, problem: int = 1, noise: float = 0.0, seed: int = 0) -> tuple[pd.DataFrame, pd.Series]:
+    """Robots of six traits, classed by one of the three MONK's problems of Thrun and others (1991).
+
+    Each of the 432 possible robots appears once before any appears again. A label is wrong with the chance `noise`.
+    """
+    _require(rows >= 1, "monks needs at least 1 row")
+    _require(1 <= problem <= 3, "the problem of monks is 1, 2 or 3")
+    _require(noise <= 1, "the noise of monks lies between 0 and 1")
+    _require_memory(rows * 160)
+    rng = np.random.default_rng(seed)
+    robots = np.resize(rng.permutation(math.prod(_MONKS_LEVELS)), rows)
+    traits = np.array(np.unravel_index(robots, _MONKS_LEVELS)) + 1
+    a1, a2, _, a4, a5, _ = traits
+    if problem == 1:
+        is_member = (a1 == a2) | (a5 == 1)
+    elif problem == 2:
+        is_member = (traits == 1).sum(axis=0) == 2
+    else:
+        is_member = (a5 == 3) & (a4 == 1) | (a5 != 4) & (a2 != 3)
+    is_member ^= rng.random(rows) < noise
+    columns = (pd.Categorical(values, range(1, count + 1)) for values, count in zip(traits, _MONKS_LEVELS, strict=True))
+    X = pd.DataFrame({f"a{index + 1}": column for index, column in enumerate(columns)})
+    return X, pd.Series(is_member.astype(np.int64), name="class")
+
+
+GENERATORS: dict[str, Callable[..., tuple[pd.DataFrame, pd.Series]]] = {
+    generator.__name__: generator for generator in (noisy, agrawal, waveform, led, monks)
+}
 
 
 def settings_of(name: str) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.spatial.distance import cdist
 
 from dtbench import InputError, load
-from dtbench.data.generators import agrawal, noisy
+from dtbench.data.generators import GENERATORS, agrawal, noisy
 
 
 def test_noisy_follows_its_formula():
@@ -28,10 +30,36 @@ def test_other_values_change_the_columns_alone():
     assert tied.x0.nunique() < 40 and (tied.x0 == 0).mean() == pytest.approx(0.69, abs=0.03)
 
 
-@pytest.mark.parametrize("name", ["noisy", "agrawal"])
+@pytest.mark.parametrize("name", GENERATORS)
 def test_the_seed_decides_the_rows(name):
     first, again, other = (load(f"{name}:rows=1e2:seed={seed}")[0] for seed in (1, 1, 2))
     assert len(first) == 100 and first.equals(again) and not first.equals(other)
+
+
+def test_waveform_allows_the_published_accuracy():
+    X, y = load("waveform:rows=20000:useless=2")
+    left, right, middle = (np.maximum(6 - abs(np.arange(1, 22) - peak), 0) for peak in (7, 15, 11))
+    blends = np.linspace(0.01, 0.99, 50)[:, None]
+    likelihoods = [
+        np.exp(-cdist(X.iloc[:, :21], blends * first + (1 - blends) * second, "sqeuclidean") / 2).sum(axis=1)
+        for first, second in [(left, right), (left, middle), (right, middle)]
+    ]
+    assert (np.argmax(likelihoods, axis=0) == y).mean() == pytest.approx(0.86, abs=0.01)
+    assert abs(X.x23.groupby(y).mean()).max() < 0.05
+
+
+def test_led_allows_the_published_accuracy():
+    X, y = load("led:rows=100000")
+    commonest_digit = pd.crosstab([X[name] for name in X], y).max(axis=1)
+    assert commonest_digit.sum() / len(y) == pytest.approx(0.74, abs=0.005)
+    X, y = load("led:noise=0")
+    assert (X == "on").sum(axis=1).groupby(y).mean().tolist() == [6, 2, 5, 5, 4, 5, 6, 3, 7, 6]
+
+
+@pytest.mark.parametrize(("problem", "n_members"), [(1, 216), (2, 142), (3, 228)])
+def test_monks_has_the_class_counts_of_the_public_test_sets(problem, n_members):
+    X, y = load(f"monks:problem={problem}")
+    assert (len(X.drop_duplicates()), y.sum()) == (432, n_members)
 
 
 def in_group_a(function, p):
@@ -82,6 +110,8 @@ def test_perturbation_moves_cells_and_not_groups():
         ("noisy:seed=-1", "0 or more"),
         ("noisy:rows=1e15", "this machine has"),
         ("agrawal:function=11", "from 1 to 10"),
+        ("led:noise=10", "between 0 and 1"),
+        ("monks:problem=4", "1, 2 or 3"),
     ],
 )
 def test_bad_settings_are_named(spec, cause):
