@@ -11,6 +11,8 @@ __version__ = "0.1.0"
 _HOMES = estimator_modules() | {
     "InputError": "dtbench.runtime.errors",
     "Notice": "dtbench.runtime.errors",
+    "PackageAdapter": "dtbench.learners.outside.protocol",
+    "Structure": "dtbench.learners.outside.protocol",
     "load_model": "dtbench.learners.loading",
     "compare": "dtbench.experiments.compare",
     "cross_validate": "dtbench.experiments.compare",

@@ -11,7 +11,7 @@ LONGEST_FIRST = ("tests/fuzz/test_tables.py", "tests/cluster/")
 # What .ci/run does not install, as the reason of a skip names it.
 EXPECTED_SKIPS = (
     "Rscript",
-    "could not import '(bokeh|lightgbm|xgboost)'",
+    "could not import 'bokeh'",
 )
 
 collect_ignore = [] if os.environ.get("DTBENCH_TRUTH") else ["data/test_reference_files.py"]

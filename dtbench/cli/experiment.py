@@ -12,7 +12,7 @@ import click
 
 from dtbench.cli.cluster import cluster_options
 from dtbench.cli.main import BAD_INPUT, tell
-from dtbench.learners.registry import split_specs
+from dtbench.learners.registry import parse_spec, split_specs
 from dtbench.report import folder
 from dtbench.report.measures import METRICS, duration
 from dtbench.runtime.errors import InputError
@@ -73,7 +73,7 @@ job_options = together(
 
 def expect_learners(specs: str, client: Any) -> None:
     """Call before importing an experiment: the process that an outside learner needs then starts meanwhile."""
-    names = (spec.partition(":")[0] for spec in split_specs(specs))
+    names = (parse_spec(spec)[0] for spec in split_specs(specs))
     if client is None and any("." in name and not name.startswith(("sklearn.", "dtbench.")) for name in names):
         from dtbench.experiments.isolated import start_child, stop_children
 

@@ -45,7 +45,7 @@ from dtbench.experiments.trial import (
     with_threads,
 )
 from dtbench.learners.adapters import adapter_for
-from dtbench.learners.registry import make_learner
+from dtbench.learners.registry import adopted, is_conventional, make_learner
 from dtbench.report.results import Results
 from dtbench.runtime.errors import InputError, notify
 
@@ -116,6 +116,8 @@ def cross_validate(
     X, y, plan = placed(X, y, plan, execution.cluster)
     if isinstance(estimator, str):
         estimator = make_learner(estimator, regression=task_of(y) == "regression", seed=random_state)
+    elif not is_conventional(estimator):
+        estimator = adopted(estimator, task_of(y) == "regression")
     regression = is_regressor(estimator) or (not is_classifier(estimator) and task_of(y) == "regression")
     reading = reading_weights({"task": "regression" if regression else "classification"}, sample_weight)
     dataset = with_weights(replace(as_dataset((X, y), reading), name="the data"), sample_weight)

@@ -35,6 +35,13 @@ class Conditions(NamedTuple):
         return f"{self.host or describe_host()}; {counted(self.threads, 'thread')} a fit, {self.company}"
 
 
+class Performed(NamedTuple):
+    """How a task ended, and what its learner printed on the way."""
+
+    result: Outcome | Failure
+    printed: str = ""
+
+
 def describe_host() -> str:
     """This machine in one line."""
     facts = machine()
@@ -48,15 +55,16 @@ def perform(
     details: tuple[Any, ...],
     conditions: Conditions,
     **how: Any,
-) -> Outcome | Failure:
+) -> Performed:
     """function(problem, estimator, *details, rules, **how), under the conditions."""
+    printed: list[str] = []
     if conditions.isolated_code is None:
         result = _attempt(problem, function, estimator, details, conditions, **how)
     else:
-        result = _attempt_in_child(problem, function, estimator, details, conditions)
+        result = _attempt_in_child(problem, function, estimator, details, conditions, printed.append)
     if isinstance(result, Outcome):
         result.scores["timed_on"] = conditions.label
-    return result
+    return Performed(result, "".join(printed))
 
 
 def library_threads(api: str, threads: int) -> AbstractContextManager[Any]:
@@ -93,13 +101,17 @@ def _attempt(
 
 
 def _attempt_in_child(
-    problem: Problem, function: Callable[..., Outcome], estimator: Any, details: tuple[Any, ...], conditions: Conditions
+    problem: Problem,
+    function: Callable[..., Outcome],
+    estimator: Any,
+    details: tuple[Any, ...],
+    conditions: Conditions,
+    hear: Callable[[str], None],
 ) -> Outcome | Failure:
     arguments = function, estimator, details, conditions
     limit = conditions.rules.time_limit
-    job = Job(
-        _attempt, problem, problem.token, arguments, conditions.threads, conditions.isolated_code or {}, bool(limit)
-    )
+    code = conditions.isolated_code or {}
+    job = Job(_attempt, problem, problem.token, arguments, conditions.threads, code, bool(limit), hear)
     try:
         return in_child(job)
     except TimeoutError:

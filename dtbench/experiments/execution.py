@@ -8,13 +8,17 @@ from typing import Any, NamedTuple
 
 from sklearn import get_config
 
-from dtbench.experiments.conditions import Conditions, describe_host, library_threads, perform
+from dtbench.experiments.chatter import ChatterLog
+from dtbench.experiments.conditions import Conditions, Performed, describe_host, library_threads, perform
 from dtbench.experiments.identity import Identifier
 from dtbench.experiments.journal import Journal
 from dtbench.experiments.problem import Problem
 from dtbench.experiments.sources import code_digests, outside
 from dtbench.experiments.trial import Failure, Outcome, Rules
 from dtbench.learners.adapters import adapter_for
+from dtbench.learners.baselines import Baseline
+from dtbench.learners.outside.lookup import import_on_worker, searched_folders
+from dtbench.learners.parts import class_of, is_verbose
 from dtbench.runtime.environment import fitting_versions, machine
 from dtbench.runtime.errors import notify
 from dtbench.runtime.runner import INLINE, Runner, count_threads
@@ -24,7 +28,7 @@ _SMALL_CELLS = 30_000
 _ROWS_THAT_MAY_EXHAUST_MEMORY = 20_000  # a kernel of rows by rows is then 3 GB
 _DISPLAY_SETTINGS = {"display", "print_changed_only"}  # of scikit-learn's configuration
 
-OnResult = Callable[[int, Outcome | Failure], None]
+OnResult = Callable[[int, Performed], None]
 
 
 class Progress:
@@ -82,6 +86,7 @@ class Execution:
         self._n_done = 0
         self._n_expected = 0
         self._journal = Journal(journal) if isinstance(journal, str | os.PathLike) else journal
+        self.log = ChatterLog(self._journal.path.parent if self._journal else None)
         self._versions = fitting_versions() if self._journal else {}
         self._host = describe_host()
         self._configuration = {name: value for name, value in get_config().items() if name not in _DISPLAY_SETTINGS}
@@ -112,7 +117,9 @@ class Execution:
         side_by_side.sort(key=lambda call: -_cells(call.task.problem))
         for batch in filter(None, (one_by_one, side_by_side)):
 
-            def finished(index: int, result: Outcome | Failure, batch: list[_Call] = batch) -> None:
+            def finished(index: int, performed: Performed, batch: list[_Call] = batch) -> None:
+                result = performed.result
+                self.log.add(_describe(batch[index].task), performed.printed)
                 results[batch[index].position] = result
                 if self._journal and isinstance(result, Outcome):
                     self._journal.add(batch[index].key, result)
@@ -141,7 +148,8 @@ class Execution:
         rules = task.rules if packages else task.rules._replace(seed=None)  # the known libraries take their own seeds
         uses_libraries = bool(packages) or not adapter_for(task.estimator).uses_engine
         may_not_return = bool(packages) or (uses_libraries and bool(rules.time_limit)) or _may_exhaust_memory(task)
-        is_isolated = may_not_return and rules.record_failures and not self._shares_client(task)
+        may_print = uses_libraries and not packages and is_verbose(task.estimator)
+        is_isolated = (may_not_return or may_print) and rules.record_failures and not self._shares_client(task)
         code = self._code_digests(packages) if is_isolated or self._journal else {}
         conditions = Conditions(
             rules,
@@ -180,15 +188,15 @@ class Execution:
     ) -> None:
         ran_out: dict[tuple[Problem, int], Failure] = {}
 
-        def run_task(task: Task, conditions: Conditions) -> Outcome | Failure:
+        def run_task(task: Task, conditions: Conditions) -> Performed:
             entry = task.problem, id(task.estimator)
             if entry in ran_out:
-                return ran_out[entry]
+                return Performed(ran_out[entry])
             how = {"client": self.client} if task.spread else {}
-            result = perform(function, task.problem, task.estimator, task.details, conditions, **how)
-            if isinstance(result, Failure) and result.ran_out:
-                ran_out[entry] = result
-            return result
+            performed = perform(function, task.problem, task.estimator, task.details, conditions, **how)
+            if isinstance(performed.result, Failure) and performed.result.ran_out:
+                ran_out[entry] = performed.result
+            return performed
 
         limits = [call.conditions.threads for call in calls if call.conditions.uses_libraries]
         with library_threads("blas", min(limits)) if limits else nullcontext():
@@ -196,19 +204,31 @@ class Execution:
 
     def _map_on_cluster(self, function: Callable[..., Outcome], calls: list[_Call], finished: OnResult) -> None:
         assert self.cluster is not None
+        if searched_folders:
+            packages = outside(self._identify([call.task.estimator for call in calls]).packages)
+            self.client.run(import_on_worker, searched_folders, packages)
         arguments = []
         names = []
         for _, task, conditions, _ in calls:
             if task.problem not in self._sent:
                 self._sent[task.problem] = self.cluster.send(task.problem)
             arguments.append((function, self._sent[task.problem], task.estimator, task.details, conditions))
-            names.append(f"{type(task.estimator).__name__} on {task.problem.name}")
-        on_death = Failure.of if calls[0].task.rules.record_failures else None
+            names.append(_describe(task))
+        on_death = _died if calls[0].task.rules.record_failures else None
         self.cluster.map(perform, arguments, finished, names, on_death)
 
     def _advance(self, n_tasks: int) -> None:
         self._n_done += n_tasks
         self.progress.count(self._n_done, self._n_expected)
+
+
+def _describe(task: Task) -> str:
+    learner = task.estimator.estimator if isinstance(task.estimator, Baseline) else task.estimator
+    return f"{class_of(learner).__name__} on {task.problem.name}"
+
+
+def _died(error: BaseException) -> Performed:
+    return Performed(Failure.of(error))
 
 
 def _may_exhaust_memory(task: Task) -> bool:

@@ -18,7 +18,7 @@ from dtbench.experiments.trial import (
     score_predictions,
     seeded_generators,
 )
-from dtbench.learners.baselines import tree_size
+from dtbench.learners.adapters import adapter_for
 from dtbench.report.measures import METRICS, PROBABILITY_METRICS, RANKING_METRICS
 from dtbench.runtime.errors import InputError
 
@@ -72,7 +72,7 @@ def _scores(
     for index, model in models:
         test_forms = test_forms or [problem.test_rows(rows, model) for rows in tests]  # a family shares its schema
         outcomes = [predict_and_score(problem, model, *test, rules) for test in zip(test_forms, tests, strict=True)]
-        yield index, tree_size(model)[0], outcomes
+        yield index, adapter_for(model).structure(model).leaves, outcomes
 
 
 def _score(problem: Problem, rows: np.ndarray, predicted: np.ndarray, metric: str) -> Outcome:

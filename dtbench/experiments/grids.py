@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 from dtbench.experiments.problem import Problem
+from dtbench.learners.adapters import adapter_for
 from dtbench.runtime.errors import InputError
 
 MOST_SETTINGS = 10_000
@@ -28,23 +29,27 @@ _GRIDS: list[dict[str, list[Any]]] = [
 
 
 def default_grid(estimator: Any, problem: Problem, fixed: Iterable[str]) -> dict[str, list[Any]]:
-    """Depth, minimum sizes and pruning, as far as the learner has them and they are not `fixed`."""
-    parameters = estimator.get_params()
-    known = {name.removeprefix("estimator__") for name in parameters}
-    if parameters.get("prune", "pessimistic") != "pessimistic":
-        known.discard("confidence")  # it would change nothing
-    if parameters.get("estimator__n_estimators") == 1:
-        known.discard("n_estimators")  # a peer's single tree stays one
-    if parameters.get("prune"):
-        known.discard("ccp_alpha")  # the tree is pruned already
-    grid = next((grid for grid in _GRIDS if next(iter(grid)) in known), {})
-    grid = {name: values for name, values in grid.items() if name in known - set(fixed)}
+    """The grid of the learner's package or else depth, minimum sizes and pruning, without what is `fixed`."""
+    grid = adapter_for(estimator).default_grid(estimator) or _grid_by_names(estimator.get_params())
+    grid = {name: values for name, values in grid.items() if name not in set(fixed)}
     if not grid:
         raise InputError("there is no default grid for this learner; give one, as in max_depth=3,5,8")
     if "ccp_alpha" in grid and problem.classes is None:  # it is in the target's squared unit
         unit = 10.0 ** round(math.log10(problem.truth.var() or 1.0))
         grid["ccp_alpha"] = [float(f"{alpha * unit:.1g}") for alpha in grid["ccp_alpha"]]
     return grid
+
+
+def _grid_by_names(parameters: Mapping[str, Any]) -> dict[str, list[Any]]:
+    known = {name.removeprefix("estimator__") for name in parameters}
+    if parameters.get("prune", "pessimistic") != "pessimistic":
+        known.discard("confidence")  # it would change nothing
+    if parameters.get("estimator__n_estimators") == 1:
+        known.discard("n_estimators")  # a single tree stays one
+    if parameters.get("prune"):
+        known.discard("ccp_alpha")  # the tree is pruned already
+    grid = next((grid for grid in _GRIDS if next(iter(grid)) in known), {})
+    return {name: values for name, values in grid.items() if name in known}
 
 
 def settings_of(grid: Mapping[str, Any]) -> list[dict[str, Any]]:

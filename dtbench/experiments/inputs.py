@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 import pandas as pd
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import clone
 
 from dtbench.data.load import Dataset, column_weights, load_dataset, load_test_set
 from dtbench.data.target import check_weights
 from dtbench.data.task import task_of
 from dtbench.learners.adapters import adapter_for
 from dtbench.learners.parts import seed_parts
-from dtbench.learners.registry import WrongTask, make_learner, split_specs
+from dtbench.learners.registry import WrongTask, adopted, make_learner, split_label, split_specs
 from dtbench.runtime.errors import InputError, notify
 
 
@@ -22,9 +22,7 @@ def named_learners(learners: Any) -> dict[str, Any]:
     if not isinstance(learners, Mapping):
         learners = split_specs(learners) if isinstance(learners, str) else learners
         learners = [learners] if hasattr(learners, "fit") else list(learners)
-        learners = numbered(
-            (each if isinstance(each, str) else " ".join(repr(each).split()), each) for each in learners
-        )
+        learners = numbered(map(_labelled, learners))
     if not learners:
         raise InputError("name at least one learner")
     for name, learner in learners.items():
@@ -40,12 +38,11 @@ def estimators_for(learners: dict[str, Any], dataset: Dataset, seed: int | None)
     regression = dataset.task == "regression"
     estimators = {}
     for name, learner in learners.items():
-        if not isinstance(learner, str):
-            if not (is_classifier if regression else is_regressor)(learner):
-                estimators[name] = seeded(learner, seed)
-            continue
         try:
-            estimators[name] = make_learner(learner, regression=regression, seed=seed)
+            if isinstance(learner, str):
+                estimators[name] = make_learner(learner, regression=regression, seed=seed)
+            else:
+                estimators[name] = seeded(adopted(learner, regression), seed)
         except WrongTask:
             continue
     if skipped := [name for name in learners if name not in estimators]:
@@ -162,6 +159,13 @@ def is_pair(source: Any) -> bool:
     if not isinstance(source, tuple) or len(source) != 2:
         return False
     return not any(isinstance(part, str | os.PathLike | Dataset | tuple) for part in source)
+
+
+def _labelled(learner: Any) -> tuple[str, Any]:
+    if isinstance(learner, str):
+        return split_label(learner)
+    has_own_repr = type(learner).__repr__ is not object.__repr__
+    return " ".join(repr(learner).split()) if has_own_repr else type(learner).__name__, learner
 
 
 def _check_spec(spec: str) -> None:

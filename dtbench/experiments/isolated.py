@@ -21,7 +21,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -63,6 +63,7 @@ class Job(NamedTuple):
     threads: int
     code: Mapping[str, str]  # a hash of each outside package that it may import
     has_time_limit: bool
+    hear: Callable[[str], None]  # is given what the child printed meanwhile, even if it died
 
 
 class _Reply(NamedTuple):
@@ -79,8 +80,12 @@ class _Child:
         self._threads = threads
         self._surroundings: tuple[Any, ...] | None = _surroundings()
         self._code: dict[str, str] = {}
-        variables = dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {"PYTHONFAULTHANDLER": ""}
-        arguments = os.getpid(), [os.path.abspath(path) for path in sys.path]  # noqa: PTH100 (links are to stay)
+        descriptor, name = tempfile.mkstemp(prefix="dtbench-")
+        self._printed = os.fdopen(descriptor, "rb")
+        self._printed_path = Path(name)
+        # Unbuffered holds for C's streams too, so what a learner prints is in the file even if it then crashes.
+        variables = dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {"PYTHONFAULTHANDLER": "", "PYTHONUNBUFFERED": "1"}
+        arguments = os.getpid(), _import_path(), self._printed_path
         self._executor = ProcessPoolExecutor(
             1, timeout=_IDLE_SECONDS, initializer=_settle_in, initargs=arguments, env=variables
         )
@@ -100,15 +105,21 @@ class _Child:
         self._code.update(job.code)
         self._surroundings = self._surroundings or _surroundings()
         request = _pickled((job.function, job.arguments))
-        reply = self._call(request, job.data_key, None, last_words)
-        return reply or self._call(request, job.data_key, _pickled(job.data), last_words)
+        try:
+            reply = self._call(request, job.data_key, None, last_words)
+            return reply or self._call(request, job.data_key, _pickled(job.data), last_words)
+        finally:
+            if not self._printed.closed:  # by Ctrl-C, in another thread
+                job.hear(self._printed.read().decode(errors="replace"))
 
     def stop(self) -> None:
         self._executor.shutdown(kill_workers=True)
+        self._printed.close()
+        self._printed_path.unlink(missing_ok=True)
 
     def _call(self, *arguments: Any) -> Any:
         with _allowing_children():
-            future = self._executor.submit(_serve, *arguments)
+            future = self._executor.submit(_serve, _import_path(), *arguments)
         while not wait([future], _POLL_SECONDS).done:
             checkpoint()
         return future.result()
@@ -231,6 +242,10 @@ def _surroundings() -> tuple[Any, ...]:
     return Path.cwd(), list(sys.path), dict(os.environ)
 
 
+def _import_path() -> list[str]:
+    return [os.path.abspath(path) for path in sys.path]  # noqa: PTH100 (links are to stay)
+
+
 def _pickled(value: Any) -> bytes:
     try:
         return bytes(cloudpickle.dumps(value))
@@ -286,13 +301,15 @@ def fatal_after(seconds: float | None) -> Iterator[None]:
             watchdog.on_start(None)
 
 
-def _settle_in(parent: int, paths: list[str]) -> None:
+def _settle_in(parent: int, paths: list[str], printed: Path) -> None:
     sys.path[:] = paths
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
-    os.dup2(2, 1)  # what a learner prints must not enter the results
+    with printed.open("ab") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
     gc.set_threshold(100_000)  # searching the libraries' objects for cycles slows start-up and exit
     atexit.register(gc.freeze)
-    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
+    threading.Thread(target=_end_with, args=[parent, printed], daemon=True).start()
 
     import pandas as pd
     from sklearn.dummy import DummyClassifier
@@ -305,18 +322,23 @@ def _import(module: str) -> None:
     import_module(module)
 
 
-def _end_with(parent: int) -> None:
+def _end_with(parent: int, printed: Path) -> None:
     try:
         process = psutil.Process(parent)
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
             time.sleep(1)
     finally:
+        with suppress(OSError):
+            printed.unlink()
         os._exit(1)
 
 
-def _serve(request: bytes, data_key: str, data: bytes | None, last_words: Path | None) -> _Reply | None:
+def _serve(
+    paths: list[str], request: bytes, data_key: str, data: bytes | None, last_words: Path | None
+) -> _Reply | None:
     """None if the data must be sent."""
     global _last_words
+    sys.path[:] = paths  # a child that was started early has not heard of the current folder
     try:
         function, arguments = pickle.loads(request)
         if data is not None:
@@ -330,5 +352,4 @@ def _serve(request: bytes, data_key: str, data: bytes | None, last_words: Path |
         caught = stack.enter_context(warnings.catch_warnings(record=True))
         _last_words = stack.enter_context(last_words.open("w")) if last_words else None
         result = function(_held[data_key], *arguments)
-    sys.stdout.flush()
     return _Reply(result, [(str(each.message), each.category, each.filename, each.lineno) for each in caught])

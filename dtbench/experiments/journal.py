@@ -20,11 +20,11 @@ class Journal:
     """
 
     def __init__(self, path: str | os.PathLike[str], fresh: bool = False) -> None:
-        self._path = Path(path)
+        self.path = Path(path)
         self._fresh = fresh
         self._entries: dict[str, Any] = {}
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        with self._path.open("a+b") as file:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("a+b") as file:
             file.seek(0)
             first = next(filter(bytes.strip, file), None)
             if first and not _START_OF_ENTRY.match(first):
@@ -46,5 +46,5 @@ class Journal:
     def add(self, key: str, value: Any) -> None:
         """Store a value, in one write so that two jobs can share the file."""
         line = json.dumps([key, value], default=lambda array: array.tolist())
-        with self._path.open("ab", buffering=0) as file:
+        with self.path.open("ab", buffering=0) as file:
             file.write(f"\n{line}".encode())

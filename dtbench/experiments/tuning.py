@@ -149,7 +149,11 @@ def tune(
     settings = [settings[index] for index in finished]
     table, by_fold, findings = _choose(settings, scores, inner)
     best = settings[table.index[0]]
-    with library_threads("blas", execution.threads), library_threads("openmp", execution.threads):
+    with (
+        library_threads("blas", execution.threads),
+        library_threads("openmp", execution.threads),
+        execution.log.listening("The chosen setting, on all rows"),
+    ):
         model = fit_on_all_rows(problem, candidate(best, execution.threads), random_state)
 
     options = plan.settings() | judging | {"nested": nested, "metric": metric, "grid": dict(grid), **reading}

@@ -10,6 +10,7 @@ from sklearn.utils import Tags, _safe_indexing, gen_batches, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from dtbench.data.table import encode
+from dtbench.learners.outside.blueprint import Blueprint
 from dtbench.learners.parts import limit_threads, seed_parts, weight_keyword
 from dtbench.learners.preparation import Preparation, Prepared
 from dtbench.runtime.errors import InputError
@@ -19,7 +20,7 @@ _MOST_PAIR_MARGINS = 10_000_000  # held at once by an estimator that sets each p
 
 
 def _inner_has(method: str) -> Any:
-    return available_if(lambda self: hasattr(self.estimator, method))
+    return available_if(lambda self: hasattr(self.estimator_ if hasattr(self, "estimator_") else self.new(), method))
 
 
 class Baseline(BaseEstimator):
@@ -54,6 +55,10 @@ class Baseline(BaseEstimator):
         tags.regressor_tags = inner.regressor_tags
         return tags
 
+    def new(self) -> Any:
+        """An unfitted object of the class that does the learning."""
+        return self.estimator.build() if isinstance(self.estimator, Blueprint) else self.estimator
+
     def check_size(self, n_rows: int, n_classes: int = 0) -> None:
         """Refuse more training rows or classes than the method can finish."""
         for name, count, noun in (("max_rows", n_rows, "training rows"), ("max_classes", n_classes, "classes")):
@@ -73,23 +78,34 @@ class Baseline(BaseEstimator):
         """Learn from a table, or from what `prepare` made of one."""
         prepared = X if isinstance(X, Prepared) else self.prepare(X)
         self.preparation_ = prepared.preparation
-        self.estimator_ = clone(self.estimator)
-        limit_threads(self.estimator_, count_threads(self.n_jobs))
-        seed_parts(self.estimator_, self.random_state)
-        y = self._index_classes(np.asarray(y)) if is_classifier(self) else self._scale_target(np.asarray(y))
-        weighting = {} if sample_weight is None else {weight_keyword(self.estimator) or "sample_weight": sample_weight}
+        estimator = self._settled(clone(self.estimator))
+        y = self._index_classes(np.asarray(y), estimator) if is_classifier(self) else self._scale_target(np.asarray(y))
+        # The constructor may make parts of its own.
+        self.estimator_ = self._settled(estimator.build()) if isinstance(estimator, Blueprint) else estimator
+        weighting = {} if sample_weight is None else {weight_keyword(self.estimator_) or "sample_weight": sample_weight}
         self.estimator_.fit(prepared.cells, y, **weighting)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class or value."""
-        predicted = self.estimator_.predict(self._cells(X))
-        return self.classes_[predicted] if is_classifier(self) else predicted * self.scale_ + self.centre_
+        predicted = np.ravel(self.estimator_.predict(self._cells(X)))
+        if not is_classifier(self):
+            return predicted * self.scale_ + self.centre_
+        indices = predicted.astype(int)
+        is_class = (indices == predicted) & (indices >= 0) & (indices < len(self.classes_))
+        if not is_class.all():
+            raise ValueError(
+                f"the estimator predicted {predicted[is_class.argmin()]}, "
+                f"but was given the classes as the numbers 0 to {len(self.classes_) - 1}"
+            )
+        return self.classes_[indices]
 
     @_inner_has("predict_proba")
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probabilities, in the order of classes_."""
-        return self.estimator_.predict_proba(self._cells(X))
+        probabilities = np.asarray(self.estimator_.predict_proba(self._cells(X)))
+        own_order = getattr(self.estimator_, "classes_", None)
+        return probabilities if own_order is None else probabilities[:, np.argsort(own_order)]
 
     @_inner_has("decision_function")
     def decision_function(self, X: Any) -> np.ndarray:
@@ -102,13 +118,18 @@ class Baseline(BaseEstimator):
     def _cells(self, X: Any) -> Any:
         return (X if isinstance(X, Prepared) else self.preparation_(X)).cells
 
-    def _index_classes(self, y: np.ndarray) -> np.ndarray:
+    def _settled(self, estimator: Any) -> Any:
+        limit_threads(estimator, count_threads(self.n_jobs))
+        seed_parts(estimator, self.random_state)
+        return estimator
+
+    def _index_classes(self, y: np.ndarray, estimator: Any) -> np.ndarray:
         indices, self.classes_ = pd.factorize(y, sort=True)
         self.check_size(len(y), len(self.classes_))
-        by_class = self.estimator_.get_params(deep=False).get("class_weight")
+        by_class = estimator.get_params(deep=False).get("class_weight")
         if isinstance(by_class, dict):
             by_index = {index: by_class.get(label, 1) for index, label in enumerate(self.classes_)}
-            self.estimator_.set_params(class_weight=by_index)
+            estimator.set_params(class_weight=by_index)
         return indices
 
     def _scale_target(self, y: np.ndarray) -> np.ndarray:
@@ -116,18 +137,3 @@ class Baseline(BaseEstimator):
         self.centre_ = y.mean() if is_scaled else 0.0
         self.scale_ = (y.std() or 1.0) if is_scaled else 1.0
         return (y - self.centre_) / self.scale_
-
-
-def tree_size(estimator: Any) -> tuple[float, float]:
-    """The leaves and depth of another library's fitted tree or trees; NaN for any other model."""
-    while hasattr(estimator, "steps") or isinstance(estimator, Baseline):
-        estimator = estimator.estimator_ if isinstance(estimator, Baseline) else estimator.steps[-1][1]
-    if hasattr(estimator, "get_n_leaves") and hasattr(estimator, "get_depth"):
-        return estimator.get_n_leaves(), estimator.get_depth()
-    if hasattr(estimator, "booster_"):  # LightGBM
-        nodes = estimator.booster_.trees_to_dataframe()
-        return nodes["left_child"].isna().sum(), nodes["node_depth"].max() - 1
-    if hasattr(estimator, "get_booster"):  # XGBoost indents its dump by depth
-        leaves = [line for line in "".join(estimator.get_booster().get_dump()).splitlines() if ":leaf=" in line]
-        return len(leaves), max((line.count("\t") for line in leaves), default=0)
-    return np.nan, np.nan

@@ -82,12 +82,31 @@ BASELINES = {
     "sklearn-tree": _baseline(
         "scikit-learn's tree", "indicators", "sklearn.tree.DecisionTreeClassifier", "sklearn.tree.DecisionTreeRegressor"
     ),
+    "sklearn-forest": _baseline(
+        "scikit-learn's random forest, 100 trees",
+        "indicators",
+        "sklearn.ensemble.RandomForestClassifier",
+        "sklearn.ensemble.RandomForestRegressor",
+        n_jobs=-1,
+    ),
+    "gradient-boosting": _baseline(
+        "scikit-learn's histogram gradient boosting",
+        "categories",
+        "sklearn.ensemble.HistGradientBoostingClassifier",
+        "sklearn.ensemble.HistGradientBoostingRegressor",
+    ),
+    "linear": Learner(
+        "Logistic or ridge regression",
+        "sklearn.linear_model.LogisticRegression",
+        "sklearn.linear_model.Ridge",
+        {"max_iter": 1000},
+        preparation="standardised",
+    ),
     "lightgbm-tree": _baseline(
         "One round of LightGBM",
         "categories",
         "lightgbm.LGBMClassifier",
         "lightgbm.LGBMRegressor",
-        verbose=-1,
         **_ONE_ROUND,
     ),
     "xgboost-tree": _baseline(
@@ -95,7 +114,6 @@ BASELINES = {
         "categories",
         "xgboost.XGBClassifier",
         "xgboost.XGBRegressor",
-        enable_categorical=True,
         **_ONE_ROUND,
     ),
 }

@@ -1,5 +1,6 @@
 """Reaches the seeds, threads and weights of any estimator, however deeply its parts are nested."""
 
+import inspect
 from collections.abc import Iterator
 from typing import Any
 
@@ -46,6 +47,16 @@ def limit_threads(estimator: Any, threads: int) -> None:
                 _set(part, name, threads)
 
 
+def class_of(estimator: Any) -> type:
+    """An estimator's class, or the one that a Blueprint stands for."""
+    return getattr(estimator, "stands_for", type(estimator))
+
+
+def is_verbose(estimator: Any) -> bool:
+    """Whether some part was asked to print its progress."""
+    return any(_parameters(part).get("verbose") for part in parts_of(estimator))
+
+
 def weight_keyword(estimator: Any) -> str | None:
     """The argument of `fit` that takes row weights, if there is one. A pipeline's go to its last step."""
     if hasattr(estimator, "steps"):
@@ -59,7 +70,8 @@ def weight_keyword(estimator: Any) -> str | None:
 
 def _follows_scikit_learn(part: Any) -> bool:
     """Whether its parameters are those of a class of scikit-learn's or of dtbench's."""
-    return str(type(part).__init__.__module__).startswith(("sklearn.", "dtbench."))
+    constructor = inspect.getattr_static(class_of(part), "__init__")
+    return str(getattr(constructor, "__module__", "")).startswith(("sklearn.", "dtbench."))
 
 
 def _parameters(part: Any) -> dict[str, Any]:

@@ -1,10 +1,9 @@
-"""Learners by name: `c45`, `c45:confidence=0.1:max_depth=5`, or `package.module.Class`."""
+"""Learners by name: `c45`, `c45:confidence=0.1:max_depth=5`, `package.module.Class`, or `label=` before any."""
 
 import ast
 import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from importlib import import_module
 from typing import Any
 
 from dtbench.learners.catalogue import BASELINES, LEARNERS
@@ -37,8 +36,19 @@ def parse_value(text: str) -> Any:
         return _WORDS.get(text.strip().lower(), text.strip())
 
 
+def split_label(text: str) -> tuple[str, str]:
+    """The label and the spec of `label=spec`. A spec without a label is its own."""
+    label, equals, spec = text.partition("=")
+    if not equals or ":" in label:
+        return text, text
+    if not label.strip() or not spec.strip():
+        raise InputError(f"cannot read the learner {text!r}; label one as in mine=c45:confidence=0.1")
+    return label.strip(), spec.strip()
+
+
 def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
-    name, *settings = re.split(r":(?=\s*\w+\s*=)", spec.strip())
+    """The learner's name and its settings."""
+    name, *settings = re.split(r":(?=\s*\w+\s*=)", split_label(spec)[1].strip())
     if ":" in name:
         raise InputError(f"cannot read the learner {spec!r}; write its parameters as in c45:confidence=0.1")
     pairs = (setting.split("=", 1) for setting in settings)
@@ -48,12 +58,40 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
 def make_learner(spec: str, *, regression: bool = False, seed: int | None = None) -> Any:
     """The unfitted estimator that a spec names. `seed` is its random_state, unless the spec gives one."""
     name, settings = parse_spec(spec)
-    estimator = _from_path(name, regression) if "." in name else _from_table(name.lower(), regression)
-    if seed is not None and "random_state" in estimator.get_params():
-        estimator.set_params(random_state=seed)
     if isinstance(settings.get("estimator"), str):
         settings["estimator"] = make_learner(settings["estimator"], regression=regression, seed=seed)
-    return set_parameters(estimator, settings, name)
+    make = _from_path if "." in name else _from_table
+    estimator = make(name, regression, settings)
+    is_unseeded = "random_state" not in settings or estimator.get_params().get("random_state") is None
+    if seed is not None and is_unseeded and "random_state" in estimator.get_params():
+        estimator.set_params(random_state=seed)
+    return estimator
+
+
+def is_conventional(estimator: Any) -> bool:
+    """Whether an object can be used as scikit-learn's own are: copied, asked its task, and given any labels."""
+    from sklearn.utils import get_tags
+
+    from dtbench.learners.outside.lookup import package_adapter
+
+    if not hasattr(estimator, "get_params") or not hasattr(estimator, "__sklearn_tags__"):
+        return False
+    kind = type(estimator)
+    return get_tags(estimator).estimator_type is not None or package_adapter(kind).task(kind) is None
+
+
+def adopted(estimator: Any, regression: bool) -> Any:
+    """A caller's object, ready for an experiment. One that is not conventional is fed as it would be by name."""
+    from sklearn.base import is_classifier, is_regressor
+
+    from dtbench.learners.outside.blueprint import Copied
+
+    name = type(estimator).__name__
+    if not is_conventional(estimator):
+        return _outside(Copied(estimator, regression), name, {})
+    if (is_classifier if regression else is_regressor)(estimator):
+        raise _wrong_task(name, regression)
+    return estimator
 
 
 def set_parameters(estimator: Any, settings: Mapping[str, Any], name: str) -> Any:
@@ -61,11 +99,7 @@ def set_parameters(estimator: Any, settings: Mapping[str, Any], name: str) -> An
     from dtbench.learners.baselines import Baseline
 
     if isinstance(estimator, Baseline):
-        # Its own parameters must not hide those of the estimator that the user named.
-        inner = estimator.estimator.get_params()
-        settings = {f"estimator__{key}" if key in inner else key: value for key, value in settings.items()}
-        if "estimator__estimator" in settings:
-            estimator.set_params(estimator__estimator=settings["estimator__estimator"])
+        return _set_outside_parameters(estimator, settings, name)
     if "estimator" in settings and "estimator" in estimator.get_params():
         estimator.set_params(estimator=settings["estimator"])
     full_names = estimator.get_params()
@@ -85,49 +119,70 @@ def is_listed(kind: type) -> bool:
     return any(path.endswith(f".{kind.__name__}") for path in paths)
 
 
-def _from_table(name: str, regression: bool) -> Any:
+def _from_table(name: str, regression: bool, settings: Mapping[str, Any]) -> Any:
+    from dtbench.learners.outside.blueprint import Blueprint
+    from dtbench.learners.outside.lookup import find
+
+    name = name.lower()
     if not (learner := (LEARNERS | BASELINES).get(name)):
         raise InputError(f"unknown learner {name!r}; {_suggest(name, LEARNERS | BASELINES)}")
     path = learner.regressor if regression else learner.classifier
     if path is None:
         raise _wrong_task(name, regression)
     if learner.preparation is None:
-        return _find(f"dtbench.learners.{path}")(**learner.settings)
+        return set_parameters(find(f"dtbench.learners.{path}")(**learner.settings), settings, name)
     try:
-        return _prepared(_find(path)(**learner.settings), learner.preparation, **learner.limits)
+        kind = find(path)
     except ModuleNotFoundError as error:
         raise InputError(f"{name} needs {error.name}; install dtbench with its peers extra") from None
+    usual = {"preparation": learner.preparation, **learner.limits, **learner.settings}
+    return _outside(Blueprint(kind, regression), name, usual | dict(settings))
 
 
-def _from_path(path: str, regression: bool) -> Any:
+def _from_path(path: str, regression: bool, settings: Mapping[str, Any]) -> Any:
     from sklearn.base import is_classifier, is_regressor
 
     from dtbench.learners.base import TreeEstimator
+    from dtbench.learners.outside.blueprint import Blueprint
+    from dtbench.learners.outside.lookup import find_class
 
+    kind = find_class(path)
+    if not issubclass(kind, TreeEstimator):
+        return _outside(Blueprint(kind, regression), path, settings)
     try:
-        found = _find(path)
-    except (ImportError, AttributeError, ValueError, TypeError) as error:
-        raise InputError(f"unknown learner {path!r}: {error}") from None
-    if not isinstance(found, type) or not all(hasattr(found, method) for method in ("fit", "get_params")):
-        raise InputError(f"{path} is not a scikit-learn estimator")
-    try:
-        estimator = found()
+        estimator = kind()
     except TypeError as error:
         raise InputError(f"{path} cannot be made from its name alone: {error}") from None
     if not (is_regressor if regression else is_classifier)(estimator):
         raise _wrong_task(path, regression)
-    return estimator if issubclass(found, TreeEstimator) else _prepared(estimator, "indicators")
+    return set_parameters(estimator, settings, path)
 
 
-def _prepared(estimator: Any, preparation: str, **limits: int) -> Any:
+def _outside(blueprint: Any, name: str, settings: Mapping[str, Any]) -> Any:
+    """Another package's learner, behind the preprocessing that it needs."""
     from dtbench.learners.baselines import Baseline
 
-    return Baseline(estimator, preparation, **limits)
+    baseline = _set_outside_parameters(Baseline(blueprint, preparation=""), settings, name)
+    return baseline.set_params(preparation=baseline.preparation or blueprint.form())
 
 
-def _find(path: str) -> Any:
-    module, _, name = path.rpartition(".")
-    return getattr(import_module(module), name)
+def _set_outside_parameters(baseline: Any, settings: Mapping[str, Any], name: str) -> Any:
+    """The Baseline's own parameters do not hide those of the class that the user named."""
+    blueprint = baseline.estimator
+    keywords, takes_any = blueprint.keywords()
+    own = baseline.get_params(deep=False).keys() - {"estimator"} - keywords
+    for key, value in settings.items():
+        if "estimator" not in keywords:
+            key = key.removeprefix("estimator__")
+        if key in own:
+            baseline.set_params(**{key: value})
+        elif takes_any or key.partition("__")[0] in keywords:
+            blueprint.set_params(**{key: value})
+        else:
+            raise InputError(f"{name} has no parameter {key!r}; {_suggest(key, sorted(keywords | own))}")
+    if blueprint.try_out(name) not in (None, "regression" if blueprint.regression else "classification"):
+        raise _wrong_task(name, blueprint.regression)
+    return baseline
 
 
 def _wrong_task(name: str, regression: bool) -> WrongTask:

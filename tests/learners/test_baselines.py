@@ -19,8 +19,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 
 @pytest.mark.parametrize("name", [name for name in BASELINES if name != "majority"])
 def test_infinity_is_a_value_beyond_all_others(name):
-    if name.endswith("-tree"):
-        pytest.importorskip(name.removesuffix("-tree"))
     ratio = np.r_[np.linspace(0, 1, 100), [np.inf] * 50, [-np.inf] * 50]
     X = pd.DataFrame({"ratio": ratio, "always": np.inf, "text": "a"})
     y = np.repeat(["finite", "high", "low"], [100, 50, 50])

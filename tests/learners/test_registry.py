@@ -5,7 +5,7 @@ from sklearn.naive_bayes import CategoricalNB, GaussianNB
 
 import dtbench
 from dtbench import InputError
-from dtbench.learners.baselines import tree_size
+from dtbench.learners.adapters import adapter_for
 from dtbench.learners.catalogue import BASELINES
 from dtbench.learners.registry import make_learner, parse_spec, split_specs
 
@@ -17,12 +17,12 @@ def test_specs():
     ]
     settings = {"bins": {"a": [1]}, "max_depth": None, "class_weight": "balanced"}
     assert parse_spec("id3:bins={'a':[1]}:max_depth=none:class_weight=balanced") == ("id3", settings)
-    assert make_learner("knn:n_neighbors=3").estimator.n_neighbors == 3
+    assert make_learner("knn:n_neighbors=3").new().n_neighbors == 3
     assert make_learner("cart:max_depth=2", regression=True).max_depth == 2
 
 
 def test_a_setting_reaches_the_class_that_was_named():
-    bagging = make_learner("sklearn.ensemble.BaggingClassifier:estimator=cart:random_state=3", seed=0).estimator
+    bagging = make_learner("sklearn.ensemble.BaggingClassifier:estimator=cart:random_state=3", seed=0).new()
     assert (type(bagging).__name__, type(bagging.estimator).__name__) == ("BaggingClassifier", "CARTClassifier")
     assert bagging.random_state == 3
 
@@ -34,8 +34,8 @@ def test_a_setting_reaches_the_class_that_was_named():
         ("c45:confidense=0.1", "did you mean 'confidence'"),
         ("c45:0.1", "write its parameters"),
         ("c45:confidence=high", "confidence must be"),
-        ("os.getcwd", "not a scikit-learn estimator"),
-        ("no.such.Class", "unknown learner"),
+        ("os.getcwd", "is not a class"),
+        ("no.such.Class", "cannot import the learner no.such.Class: ModuleNotFoundError"),
         ("sklearn.svm.SVR", "does not do classification"),
     ],
 )
@@ -58,13 +58,13 @@ def mixed(n_rows, seed):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("name", [*BASELINES, "sklearn.ensemble.GradientBoostingClassifier:n_estimators=10"])
 def test_baselines_learn_from_text_dates_and_gaps(name):
-    if name.endswith("-tree"):
-        pytest.importorskip(name.removesuffix("-tree"))
     (X, y), (new_X, new_y) = mixed(300, 0), mixed(100, 1)
     labels, new_labels = np.where(y > 1000, "high", "low"), np.where(new_y > 1000, "high", "low")
     model = make_learner(name, seed=0).fit(X, labels)
     assert np.mean(model.predict(new_X) == new_labels) > (0.4 if name == "majority" else 0.78)
-    assert (tree_size(model)[0] > 1) == name.endswith("-tree")
+    assert (adapter_for(model).structure(model).leaves > 1) == any(
+        word in name for word in ("tree", "forest", "oosting")
+    )
     if name in BASELINES.keys() - {"naive-bayes", "majority"}:
         errors = make_learner(name, regression=True, seed=0).fit(X, y).predict(new_X) - new_y
         assert errors.std() < 0.6 * new_y.std()

@@ -1,0 +1,1 @@
+"""Other packages' learners: how they are found, made, fed and measured."""
