@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 
+from dtbench.data.load import Dataset
 from dtbench.data.task import task_of
 from dtbench.experiments import tabulate
 from dtbench.experiments.execution import Execution, Progress, Task
 from dtbench.experiments.folds import Plan
 from dtbench.experiments.inputs import (
-    as_dataset,
     as_test_set,
     estimators_for,
     listed_sources,
@@ -25,6 +25,7 @@ from dtbench.experiments.inputs import (
     named_learners,
     reading_weights,
     seeded,
+    split_off_weights,
     unused_name,
     with_weights,
 )
@@ -119,8 +120,9 @@ def cross_validate(
     elif not is_conventional(estimator):
         estimator = adopted(estimator, task_of(y) == "regression")
     regression = is_regressor(estimator) or (not is_classifier(estimator) and task_of(y) == "regression")
-    reading = reading_weights({"task": "regression" if regression else "classification"}, sample_weight)
-    dataset = with_weights(replace(as_dataset((X, y), reading), name="the data"), sample_weight)
+    dataset = Dataset("the data", X, y, "regression" if regression else "classification", "")
+    weigh = split_off_weights if isinstance(sample_weight, str) else with_weights
+    dataset = weigh(dataset, sample_weight)
     estimators = {"the estimator": seeded(estimator, random_state)}
     name_unweighted(estimators, dataset)
     problem = prepare(dataset.name, dataset.X, y, regression, estimators.values(), plan, weights=dataset.weights)

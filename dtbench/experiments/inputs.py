@@ -85,13 +85,13 @@ def listed_sources(datasets: Any) -> list[tuple[str | None, Any]]:
 def as_dataset(source: Any, reading: Mapping[str, Any]) -> Dataset:
     """A source is whatever `load` takes, or a pair (X, y)."""
     if isinstance(source, Dataset):
-        return _without_weightless_rows(_split_off_weights(source, reading.get("weight")))
+        return _without_weightless_rows(split_off_weights(source, reading.get("weight")))
     if isinstance(source, str | os.PathLike):
         return _without_weightless_rows(load_dataset(source, **reading))
     if not is_pair(source):
         raise InputError(f"a data set is a name, a path or a pair (X, y), not a {type(source).__name__}")
     dataset = Dataset("data", source[0], source[1], reading.get("task") or task_of(source[1]), "")
-    return _split_off_weights(dataset, reading.get("weight"))
+    return split_off_weights(dataset, reading.get("weight"))
 
 
 def reading_weights(reading: Mapping[str, Any], sample_weight: Any) -> dict[str, Any]:
@@ -106,7 +106,7 @@ def with_weights(dataset: Dataset, sample_weight: Any) -> Dataset:
     return replace(dataset, weights=check_weights(sample_weight, len(dataset.y)))
 
 
-def _split_off_weights(dataset: Dataset, column: str | None) -> Dataset:
+def split_off_weights(dataset: Dataset, column: str | None) -> Dataset:
     """For a table that is already in memory, what `load` does with the option `weight`."""
     if column is None:
         return dataset
@@ -118,7 +118,7 @@ def _split_off_weights(dataset: Dataset, column: str | None) -> Dataset:
 def as_test_set(source: Any, training: Dataset, reading: Mapping[str, Any]) -> Dataset:
     """A test set. A file is read as the training set was."""
     if is_pair(source):
-        return _split_off_weights(Dataset("test", source[0], source[1], training.task, ""), reading.get("weight"))
+        return split_off_weights(Dataset("test", source[0], source[1], training.task, ""), reading.get("weight"))
     if not training.description:
         raise InputError("with training data given as (X, y), give the test set as (X, y) too")
     return _without_weightless_rows(load_test_set(source, training, **reading))

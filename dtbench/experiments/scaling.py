@@ -236,7 +236,7 @@ class _Timing:
                 row |= pool.summary(outcomes, name)
             is_held_out = size <= _most_rows_with_hold_out(problem.n_rows, problem.copies)
             row["scored_on"] = "held-out" if is_held_out else "training"
-            row |= scores[["leaves", "depth", "prepare_seconds"]].mean().to_dict()
+            row |= scores[["leaves", "depth", "nodes", "prepare_seconds"]].mean().to_dict()
             yield row | {"timed_on": joined_conditions(scores["timed_on"])}
 
     def _time(self, size: int) -> Failure | None:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,13 @@ from dtbench.runtime.errors import InputError
 
 _SCORER_CLASS = type(get_scorer("accuracy"))
 _TAKEN = {*METRICS, "dataset", "learner", "repeat", "fold", "folds", "rows", "leaves", "nodes", "depth", "untuned"}
+# By what scikit-learn's metrics call their second parameter.
+_RESPONSES = {
+    "y_proba": "predict_proba",
+    "y_prob": "predict_proba",
+    "y_score": "decision_function",
+    "pred_decision": "decision_function",
+}
 
 
 class Answers(NamedTuple):
@@ -111,10 +119,19 @@ def scorer_for(metric: Any) -> Scorer | None:
         raise InputError(f"unknown metric {metric!r}; choose from {', '.join(METRICS)}, or name a scikit-learn scorer")
     if isinstance(metric, _SCORER_CLASS):
         return Scorer(_column_for(metric._score_func, "neg_" if metric._sign < 0 else ""), metric)
-    parameters = inspect.signature(metric).parameters.values()
-    required = [each for each in parameters if each.default is each.empty and each.kind is not each.VAR_KEYWORD]
-    takes_model = sum(each.name != "sample_weight" for each in required) == 3
-    return Scorer(_column_for(metric), metric if takes_model else make_scorer(metric))
+    return Scorer(_column_for(metric), _as_scorer(metric))
+
+
+def _as_scorer(function: Callable[..., float]) -> Callable[..., float]:
+    """A function's parameters tell what it scores: a model, predictions, probabilities or margins."""
+    parameters = inspect.signature(function).parameters
+    required = [
+        each for each in parameters.values() if each.default is each.empty and each.kind is not each.VAR_KEYWORD
+    ]
+    if sum(each.name != "sample_weight" for each in required) == 3:
+        return function
+    second = next(islice(parameters, 1, None), "")
+    return make_scorer(function, response_method=_RESPONSES.get(second, "predict"))  # type: ignore[no-any-return]
 
 
 def _column_for(function: Any, prefix: str = "") -> str:

@@ -153,7 +153,7 @@ def _stability(scored: Scored) -> tuple[str | None, float, float, float]:
     """The values of the columns _STABILITY."""
     outcomes = scored.outcomes
     return (
-        *root_agreement([outcome.scores.get("root") for outcome in outcomes]),
+        *root_agreement([outcome.scores["root"] for outcome in outcomes]),
         prediction_agreement(scored.problem, [outcome.probed for outcome in outcomes]),
         importance_spread([outcome.importances for outcome in outcomes]),
     )

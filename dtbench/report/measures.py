@@ -36,8 +36,8 @@ class Metric(NamedTuple):
 
     @property
     def heading(self) -> str:
-        """The label, for the top of a column."""
-        return self.label[0].upper() + self.label[1:]
+        """The label, for the top of a column. A scorer's name stays as it is typed."""
+        return self.label if "_" in self.label else self.label[0].upper() + self.label[1:]
 
 
 METRICS = {

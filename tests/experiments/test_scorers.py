@@ -65,6 +65,15 @@ def test_named_scorers_equal_scikit_learns(name, estimator, y, weights):
     np.testing.assert_allclose(folds[name], by_scikit_learn(name, estimator, y, weights))
 
 
+@pytest.mark.parametrize(
+    ("function", "column", "same"),
+    [(metrics.roc_auc_score, "roc_auc_score", "auc"), (metrics.log_loss, "own_log_loss", "log_loss")],
+)
+def test_a_function_of_probabilities_gets_them(function, column, same):
+    folds = dtbench.cross_validate(TREE, X, tuple(np.where(TWO, "ill", "well")), cv=3, metric=function)
+    np.testing.assert_allclose(folds[column], folds[same])
+
+
 def test_among_words_the_rarer_class_is_positive():
     words = np.where(TWO, "ill", "well")
     folds = dtbench.cross_validate(GaussianNB(), X, words, cv=list(FOLDS.split(X, TWO)), metric="jaccard")
@@ -145,6 +154,13 @@ def test_a_tree_that_learns_by_heart_does_not_look_stable():
     guess, stump, full = summary["prediction_agreement"]
     assert guess == 1 > stump > full
     assert full == pytest.approx(summary["accuracy"].iloc[2])  # the other folds' trees know each row's class
+
+
+def test_the_summary_has_nodes_expected_tests_and_the_usual_root():
+    table = pd.DataFrame(X, columns=["signal", "noise", "static"])
+    summary = dtbench.compare("cart:max_depth=1,sklearn-tree:max_depth=1", (table, TWO), cv=3).summary
+    expected = {"nodes": 3, "expected_tests": 1, "root": "signal", "root_agreement": 1}
+    assert summary[list(expected)].to_dict("records") == [expected] * 2
 
 
 def test_stability_of_roots_and_importances():
