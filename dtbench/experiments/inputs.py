@@ -85,9 +85,9 @@ def listed_sources(datasets: Any) -> list[tuple[str | None, Any]]:
 def as_dataset(source: Any, reading: Mapping[str, Any]) -> Dataset:
     """A source is whatever `load` takes, or a pair (X, y)."""
     if isinstance(source, Dataset):
-        return _without_weightless_rows(split_off_weights(source, reading.get("weight")))
+        return without_weightless_rows(split_off_weights(source, reading.get("weight")))
     if isinstance(source, str | os.PathLike):
-        return _without_weightless_rows(load_dataset(source, **reading))
+        return without_weightless_rows(load_dataset(source, **reading))
     if not is_pair(source):
         raise InputError(f"a data set is a name, a path or a pair (X, y), not a {type(source).__name__}")
     dataset = Dataset("data", source[0], source[1], reading.get("task") or task_of(source[1]), "")
@@ -121,10 +121,10 @@ def as_test_set(source: Any, training: Dataset, reading: Mapping[str, Any]) -> D
         return split_off_weights(Dataset("test", source[0], source[1], training.task, ""), reading.get("weight"))
     if not training.description:
         raise InputError("with training data given as (X, y), give the test set as (X, y) too")
-    return _without_weightless_rows(load_test_set(source, training, **reading))
+    return without_weightless_rows(load_test_set(source, training, **reading))
 
 
-def _without_weightless_rows(dataset: Dataset) -> Dataset:
+def without_weightless_rows(dataset: Dataset) -> Dataset:
     """Such rows count neither in fitting nor in scoring, and a fold of nothing else would have no score."""
     if dataset.weights is None or dataset.weights.all():
         return dataset
@@ -132,7 +132,7 @@ def _without_weightless_rows(dataset: Dataset) -> Dataset:
     notify(f"{dataset.name}: left out {len(dataset.weights) - len(kept):,} of the rows, whose weight is 0")
     return replace(
         dataset,
-        X=dataset.X.iloc[kept],
+        X=dataset.X.take(kept),
         y=dataset.y.iloc[kept],
         rows=kept if dataset.rows is None else dataset.rows[kept],
         identifiers=None if dataset.identifiers is None else dataset.identifiers.iloc[kept],

@@ -131,7 +131,7 @@ def _as_scorer(function: Callable[..., float]) -> Callable[..., float]:
     if sum(each.name != "sample_weight" for each in required) == 3:
         return function
     second = next(islice(parameters, 1, None), "")
-    return make_scorer(function, response_method=_RESPONSES.get(second, "predict"))  # type: ignore[no-any-return]
+    return make_scorer(function, response_method=_RESPONSES.get(second, "predict"))
 
 
 def _column_for(function: Any, prefix: str = "") -> str:

@@ -74,6 +74,14 @@ def test_a_folder_is_read_by_the_workers_as_load_reads_it(client, folder):
     assert other["description"] == one["description"].replace("Parquet", "Parquet, on the workers")
 
 
+def test_weights_and_costs_reach_a_folder_on_the_workers(client, folder):
+    options = {"cv": 2, "sample_weight": "shop", "costs": "yes:no=3"}  # the first shop's rows weigh 0
+    with pytest.warns(Notice, match="left out"):
+        here, there = (dtbench.compare("c45:max_depth=2", folder, client=each, **options) for each in (None, client))
+    same = [*SAME, "cost", "train_cost"]
+    assert here.folds[same].equals(there.folds[same])
+
+
 def test_commands_fit_and_predict_a_folder(client, folder, tmp_path):
     outputs = []
     for means in ([], ["--scheduler", client.scheduler.address]):
