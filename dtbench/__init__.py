@@ -17,6 +17,7 @@ _HOMES = estimator_modules() | {
     "compare": "dtbench.experiments.compare",
     "cross_validate": "dtbench.experiments.compare",
     "iris_experiment": "dtbench.experiments.iris",
+    "rank": "dtbench.experiments.score_table",
     "scale": "dtbench.experiments.scaling",
     "tune": "dtbench.experiments.tuning",
     "load": "dtbench.data.load",

@@ -20,6 +20,7 @@ COMMANDS = {
     "run": ("run:run", "Compare learners on data sets by cross-validation."),
     "scale": ("scale:scale", "Measure how time, memory and accuracy grow with the rows."),
     "tune": ("tune:tune", "Find a learner's best parameters, scored by nested cross-validation."),
+    "rank": ("rank:rank", "Rank and test learners from anybody's table of scores on many data sets."),
     "iris-experiment": ("scale:iris_experiment", "Repeat the classic ID3 timing experiment, up to a million rows."),
     "datasets": ("datasets:datasets", "List the bundled data sets, or show how a file is read."),
     "fit": ("fit:fit", "Fit one learner, and save or print the model."),

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from dtbench.experiments.across import average_ranks
 from dtbench.experiments.diagnosis import importance_spread, prediction_agreement, root_agreement
 from dtbench.experiments.guessing import against_guessing, data_findings
 from dtbench.experiments.metrics import per_class_scores
 from dtbench.experiments.pooling import Pool
 from dtbench.experiments.problem import Problem
-from dtbench.experiments.significance import PAIR_COLUMNS, FoldSizes, average_ranks, pairwise_tests
+from dtbench.experiments.significance import PAIR_COLUMNS, FoldSizes, pairwise_tests
 from dtbench.experiments.trial import Failure, Outcome
 from dtbench.report.measures import METRICS, metric_named
 from dtbench.report.standing import CONDITIONS_SEPARATOR

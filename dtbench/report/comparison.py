@@ -15,6 +15,7 @@ from dtbench.report.grid import Grid
 from dtbench.report.measures import LEVEL, METRICS, duration, figure
 from dtbench.report.page import render
 from dtbench.report.picture import picture_of
+from dtbench.report.rank_diagram import rank_diagram
 from dtbench.report.ranking import ranking_plot
 from dtbench.report.standing import Standing, overview_grid, timed_alike, typical_costs
 
@@ -121,7 +122,7 @@ def _fold_spread(axes: Axes, standing: Standing, folds: pd.DataFrame, looks: plo
 
 def _rank_plots(ranks: pd.DataFrame, standings: Sequence[Standing], looks: plots.Looks) -> list[Markup]:
     rank_of = dict(zip(ranks["learner"], ranks["rank"], strict=True))
-    diagram = _critical_difference_plot(rank_of, ranks, looks)
+    diagram = _critical_difference_plot(ranks, looks)
     typical = typical_costs(standings, list(rank_of))
     costs = ["fit_seconds"] if timed_alike(row for standing in standings for row in standing.rows) else []
     costs += ["leaves"] if typical["leaves"].notna().any() else []
@@ -137,43 +138,10 @@ def _rank_plots(ranks: pd.DataFrame, standings: Sequence[Standing], looks: plots
         return [diagram, plots.to_svg(canvas, "Average rank against time and size")]
 
 
-def level_groups(ranks: Sequence[float], critical: float) -> list[tuple[int, int]]:
-    """The longest runs of ascending ranks, as (first, last), whose ends lie within the critical difference."""
-    groups: list[tuple[int, int]] = []
-    for first, rank in enumerate(ranks):
-        last = int(np.searchsorted(ranks, rank + critical, "right")) - 1
-        if last > first and (not groups or last > groups[-1][1]):
-            groups.append((first, last))
-    return groups
-
-
-def _critical_difference_plot(rank_of: dict[str, float], table: pd.DataFrame, looks: plots.Looks) -> Markup:
-    """Demšar's (2006) diagram."""
-    ranks = list(rank_of.values())
-    k = len(ranks)
-    critical = table["critical_difference"].iloc[0]
-    groups = level_groups(ranks, significant_gap(table)) if table["p"].iloc[0] < LEVEL else [(0, k - 1)]
-    n_left, reach = (k + 1) // 2, max(k, 1 + critical)
-    depth = 1 + 0.5 * len(groups) + n_left
-    with plots.drawing(10, 1.1 + 0.24 * depth) as canvas:
-        axes = canvas.add_axes((0.22, 0.02, 0.56, 0.96), xlim=(1, reach), ylim=(depth, -3.4))
-        axes.set_axis_off()
-        free: dict[str, Any] = {"clip_on": False, "color": plots.INK}
-        axes.plot(range(1, k + 1), [0] * k, marker=2, linewidth=1, **free)
-        for rank in range(1, k + 1):
-            axes.text(rank, -0.55, str(rank), ha="center")
-        axes.plot([1, 1 + critical], [-2, -2], marker="|", linewidth=1, **free)
-        axes.text(1, -2.5, f"Critical difference in average rank: {critical:.2f}", weight="bold")
-        for place, (name, average) in enumerate(rank_of.items()):
-            left = place < n_left
-            y, end = depth - n_left + (place if left else k - 1 - place), 1 if left else k
-            axes.plot([average, average, end], [0, y, y], color=looks[name]["color"], clip_on=False)
-            words = f"{looks[name]['label']} ({average:.2f})"
-            place_words: dict[str, Any] = {"textcoords": "offset points", "ha": "right" if left else "left"}
-            axes.annotate(words, (end, y), (-6 if left else 6, -3), annotation_clip=False, **place_words)
-        for level, (first, last) in enumerate(groups):
-            axes.plot([ranks[first], ranks[last]], [0.5 + 0.5 * level] * 2, linewidth=4, **free)
-        return plots.to_svg(canvas, "Critical-difference diagram of the average ranks")
+def _critical_difference_plot(ranks: pd.DataFrame, looks: plots.Looks) -> Markup:
+    gaps = np.subtract.outer(ranks["rank"].to_numpy(), ranks["rank"].to_numpy())
+    are_apart = (abs(gaps) > significant_gap(ranks)) & (ranks["p"].iloc[0] < LEVEL)
+    return rank_diagram(ranks, are_apart, looks, ranks["critical_difference"].iloc[0])
 
 
 def _confusion(learner: str, table: pd.DataFrame, per_class: pd.DataFrame) -> Confusion:

@@ -174,24 +174,30 @@ def _fastest(level: pd.DataFrame) -> pd.DataFrame:
     return level[is_as_fast]
 
 
+def ranks_opening(ranks: pd.DataFrame, by: str = "") -> list[str]:
+    """Who leads a rank table, and what Friedman's test says of it. `by` names the metric, as in " by accuracy"."""
+    first = ranks.iloc[0]
+    leaders = ranks.loc[ranks["rank"] == first["rank"], "learner"]
+    lead = (
+        f"Over {first['datasets']} data sets, {with_verb(leaders, 'ranks', 'rank')} best{by}, "
+        f"with an average rank of {first['rank']:.2f} among {len(ranks)} learners."
+    )
+    name = "Friedman's test" if len(ranks) > 2 else "sign test"
+    test = f"{name}, p {'= ' if first['p'] >= 0.001 else ''}{p_value(first['p'])}"
+    if first["p"] >= LEVEL:
+        return [lead, f"The differences in rank could be chance ({test})."]
+    return [lead, f"The learners differ significantly ({test})."]
+
+
 def _ranking_conclusion(ranks: pd.DataFrame, standings: Sequence[Standing]) -> list[str]:
     """What Friedman's and Nemenyi's tests say of the ranks under one metric."""
     first = ranks.iloc[0]
-    gaps = ranks.set_index("learner")["rank"] - ranks["rank"].min()
+    gaps = ranks.set_index("learner")["rank"] - first["rank"]
     leaders = list(gaps.index[gaps == 0])
-    label = metric_named(first["metric"]).label
-    sentences = [
-        f"Over {first['datasets']} data sets, {with_verb(leaders, 'ranks', 'rank')} best by "
-        f"{label}, with an average rank of {first['rank']:.2f} among {len(ranks)} learners."
-    ]
-    name = "Friedman's test" if len(ranks) > 2 else "sign test"
-    test = f"{name}, p {'= ' if first['p'] >= 0.001 else ''}{p_value(first['p'])}"
+    sentences = ranks_opening(ranks, f" by {metric_named(first['metric']).label}")
     behind = []
-    if first["p"] >= LEVEL:
-        sentences.append(f"The differences in rank could be chance ({test}).")
-    else:
+    if first["p"] < LEVEL:
         behind = list(gaps.index[gaps > significant_gap(ranks)])
-        sentences.append(f"The learners differ significantly ({test}).")
         if behind:
             sentences.append(f"{with_verb(behind, 'ranks', 'rank')} significantly lower.")
         if close := [name for name in gaps.index if name not in leaders + behind]:

@@ -129,6 +129,11 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:32]
 
 
+def holds_experiment(folder: str | os.PathLike[str]) -> bool:
+    """Whether the folder has the results of fitting something."""
+    return bool(_finished_in(Path(folder)))
+
+
 def _finished_in(folder: Path) -> Counter[Any]:
     names = _intact(folder) & {tables[0] for tables in TABLES.values()}
     return _finished({name: (folder / name).read_text("utf-8", "replace") for name in names})

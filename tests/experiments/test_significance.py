@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from dtbench.experiments import significance
+from dtbench.experiments import across, significance
 
 
 def pairs_of(metric="accuracy", n_train=90, n_test=10, **scores):
@@ -61,13 +61,13 @@ def test_friedmans_statistic_equals_scipys_with_ties():
     scores = np.random.default_rng(0).integers(0, 5, (12, 4)) / 10
     summary = pd.DataFrame([(f"d{i}", f"l{j}", score) for (i, j), score in np.ndenumerate(scores)])
     summary.columns = ["dataset", "learner", "accuracy"]
-    ranks = significance.average_ranks(summary, dict.fromkeys(summary["dataset"], "accuracy"))
+    ranks = across.average_ranks(summary, dict.fromkeys(summary["dataset"], "accuracy"))
     assert ranks["friedman"].iloc[0] == pytest.approx(stats.friedmanchisquare(*scores.T).statistic)
     assert ranks.sort_values("learner")["rank"].tolist() == pytest.approx(stats.rankdata(-scores, axis=1).mean(axis=0))
 
 
 def test_friedmans_p_is_exact():
-    test = significance.friedman_test(np.array([[1, 2, 3], [1, 2, 3], [1, 3, 2], [1, 3, 2]]))
+    test = across.friedman_test(np.array([[1, 2, 3], [1, 2, 3], [1, 3, 2], [1, 3, 2]]))
     assert test == pytest.approx((6, 90 / 1296))  # chi-squared gives 0.0498
 
 
@@ -75,16 +75,16 @@ def test_friedmans_p_with_ties_is_that_of_every_deal(monkeypatch):
     ranks = np.array([[1, 2.5, 2.5, 4], [1, 2, 3, 4], [2, 2, 2, 4]])
     deals = np.array(list(product(*map(permutations, ranks))))
     expected = np.mean((deals.sum(axis=1) ** 2).sum(axis=1) >= (ranks.sum(axis=0) ** 2).sum())
-    assert significance.friedman_test(ranks).p == pytest.approx(expected)
-    monkeypatch.setattr(significance, "_MOST_ENUMERATED", 0)
-    monkeypatch.setattr(significance, "_N_SHUFFLES", 9999)
-    assert significance.friedman_test(ranks).p == pytest.approx(expected, abs=0.01)
+    assert across.friedman_test(ranks).p == pytest.approx(expected)
+    monkeypatch.setattr(across, "_MOST_ENUMERATED", 0)
+    monkeypatch.setattr(across, "_N_SHUFFLES", 9999)
+    assert across.friedman_test(ranks).p == pytest.approx(expected, abs=0.01)
 
 
 def test_four_wins_of_four_are_not_yet_a_finding():
-    assert significance.friedman_test(np.array([[1, 2]] * 4 + [[1.5, 1.5]])).p == 2 / 2**4
+    assert across.friedman_test(np.array([[1, 2]] * 4 + [[1.5, 1.5]])).p == 2 / 2**4
 
 
 def test_critical_difference_of_two_learners_is_the_normal_quantile():
-    assert significance.critical_difference(2, 16) == pytest.approx(stats.norm.ppf(0.975) / 4)
-    assert significance.critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)
+    assert across.critical_difference(2, 16) == pytest.approx(stats.norm.ppf(0.975) / 4)
+    assert across.critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import dtbench
-from dtbench.report.comparison import level_groups
 from dtbench.report.curve import growth_words
 from dtbench.report.grid import Grid
+from dtbench.report.rank_diagram import level_groups
 
 MARKUP = "<img src=x onerror=alert(1)> $a_b$ & |"
 
@@ -84,7 +84,14 @@ def test_an_earlier_runs_predictions_go_but_a_users_file_stays(tmp_path):
 
 
 def test_bars_join_the_longest_runs_within_the_critical_difference():
-    assert level_groups([1.0, 1.5, 2.0, 2.9, 5.0], 1.0) == [(0, 2), (2, 3)]
+    ranks = np.array([1.0, 1.5, 2.0, 2.9, 5.0])
+    assert level_groups(abs(ranks[:, None] - ranks) > 1) == [(0, 2), (2, 3)]
+
+
+def test_no_bar_spans_a_pair_that_differs():
+    are_apart = np.zeros((4, 4), bool)
+    are_apart[1, 2] = are_apart[2, 1] = True
+    assert level_groups(are_apart) == [(0, 1), (2, 3)]
 
 
 @pytest.mark.parametrize(
