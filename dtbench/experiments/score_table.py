@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dtbench.data.read.contents import find_name, fold, placeholder, quoted
+from dtbench.data.read.contents import find_name, fold, quoted
 from dtbench.data.read.kinds import typed_frame
 from dtbench.data.sources import Source, make_options, opened
 from dtbench.experiments.across import control_table, pair_table, rank_table
@@ -17,7 +17,9 @@ from dtbench.runtime.errors import InputError, notify
 
 MAX_LEARNERS = 100  # each pair gets a test and a line
 
-_NAMES_HEADING = re.compile(r"(.*[_ .])?(data ?sets?|data|tasks?|problems?|names?|ids?|index)|unnamed: 0|#|no\.?")
+_NAMES_HEADING = re.compile(
+    r"(.*[_ .])?(data ?sets?|data|tasks?|problems?|names?|ids?|index)|unnamed: \d+|column\d+|#|no\.?"
+)
 _SUMMARY_ROW = re.compile(r"(mean|average|avg\.?|median|total)([ _](ranks?|scores?))?|ranks?|wins")
 
 
@@ -31,8 +33,8 @@ def rank(
 ) -> Ranking:
     """Rank learners over many data sets, and test their differences.
 
-    `scores` is a file or a DataFrame with a row for each data set and a column for each learner. The first column, or
-    else the index, names the data sets. An empty cell is a failure, which ranks last. With `control`, every other
+    `scores` is a file or a DataFrame with a row for each data set and a column for each learner. A column of words,
+    or else the index, names the data sets. An empty cell is a failure, which ranks last. With `control`, every other
     learner is also tested against that one. With `margin`, each pair is tested for differing by less than that.
     """
     if margin is not None and not 0 < margin < math.inf:
@@ -66,8 +68,14 @@ def _by_data_set(frame: pd.DataFrame) -> pd.DataFrame:
     """The scores alone, checked, under the names of their data sets."""
     if not frame.columns.is_unique:
         raise InputError(f"two columns are named {quoted(frame.columns[frame.columns.duplicated()][0])}")
-    while frame.shape[1] and _holds_names(frame.iloc[:, 0]):  # a saved index may stand before the names
-        frame = frame.set_index(frame.columns[0])
+    labels = [name for name in frame if _is_label(frame[name])]
+    naming = [name for name in labels if frame[name].notna().all()]
+    if naming:  # a saved index may stand before the names
+        best = max(naming, key=lambda name: (frame[name].dtype.kind == "O", bool(_NAMES_HEADING.fullmatch(fold(name)))))
+        frame = frame.set_index(best, drop=False)
+    for remarks in (name for name in labels if name != frame.index.name and frame[name].dtype.kind == "O"):
+        notify(f"left out the column {quoted(remarks)}, which holds no scores")
+    frame = frame.drop(columns=labels)
     frame = frame.set_axis(pd.Index([str(name) for name in frame.index], name="dataset"))
     frame = _without_summaries(frame.apply(_as_scores) if len(frame) else frame)
     if not frame.index.is_unique:
@@ -82,14 +90,12 @@ def _by_data_set(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _holds_names(cells: pd.Series) -> bool:
-    """Words are names, and so are whole numbers under a heading that no learner would have."""
-    numbers = pd.to_numeric(cells.astype(object), errors="coerce")
-    is_headed_so = cells.name == placeholder(0) or _NAMES_HEADING.fullmatch(fold(cells.name))
-    if is_headed_so and (numbers.dropna() % 1 == 0).all():
+def _is_label(cells: pd.Series) -> bool:
+    """Whether a column holds only words, or at most whole numbers under a heading that no learner would have."""
+    numbers = pd.to_numeric(cells.astype(object), errors="coerce").dropna()
+    if _NAMES_HEADING.fullmatch(fold(cells.name)) and (numbers % 1 == 0).all():
         return True
-    has_words = cells.astype(str).str.contains(r"[^\W\d_]")
-    return bool(2 * (numbers.isna() & cells.notna() & has_words).sum() > len(cells)) and cells.dtype.kind != "f"
+    return numbers.empty and bool(cells.dropna().astype(str).str.match(r"[^\W\d]").any())
 
 
 def _as_scores(cells: pd.Series) -> pd.Series:

@@ -92,6 +92,8 @@ def test_four_wins_of_four_show_nothing_against_a_control():
         lambda table: table.to_csv(sep=";", decimal=","),
         lambda table: table.map("{:.1%}".format).to_csv(),
         lambda table: (table * 1000).round().astype(int).to_csv(index=False),
+        lambda table: table.assign(remarks="checked", name=table.index).to_csv(index=False),
+        lambda table: "".join(f",{line}\n" for line in table.to_csv().splitlines()),
         lambda table: table.to_csv() + "Average rank,3.1,2,2.9,1.9\n",
     ],
 )
