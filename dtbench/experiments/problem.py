@@ -25,6 +25,7 @@ from dtbench.learners.decisions import Costs
 from dtbench.runtime.errors import InputError, notify
 
 _MOST_CELLS_MADE_DENSE = 50_000_000
+_FEW_LABELS = 500  # so many are looked up in a dict sooner than pandas is ready to begin
 _MOST_PROBE_ROWS = 5_000
 _NOTABLE_LEAK = 0.1  # of the test rows
 
@@ -170,10 +171,19 @@ class Problem:
 
     def indices_of(self, labels: Any) -> np.ndarray:
         """Each label's index among the classes."""
-        indices = self._class_index.get_indexer(np.ravel(labels))
+        labels = np.ravel(labels)
+        if len(labels) <= _FEW_LABELS:
+            indices = np.array([self._index_of_class.get(label, -1) for label in labels.tolist()], np.intp)
+        else:
+            indices = self._class_index.get_indexer(labels)
         if (indices < 0).any():
-            raise ValueError(f"the estimator predicted {np.ravel(labels)[indices.argmin()]}, which is not a class")
+            raise ValueError(f"the estimator predicted {labels[indices.argmin()]}, which is not a class")
         return indices
+
+    @cached_property
+    def _index_of_class(self) -> dict[Any, int]:
+        assert self.classes is not None
+        return {label: index for index, label in enumerate(self.classes.tolist())}
 
     @cached_property
     def _class_index(self) -> pd.Index:

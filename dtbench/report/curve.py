@@ -9,6 +9,7 @@ import pandas as pd
 from dtbench.report.document import Document
 from dtbench.report.grid import Grid
 from dtbench.report.measures import ABSENT, duration, figure, memory, metric_named
+from dtbench.report.standing import terms_note
 
 _BOUNDS = (0.3, 0.85, 1.15)  # of the exponent, between the verdicts; n log n, at about 1.1, is in proportion
 _VERDICTS = (
@@ -48,7 +49,8 @@ class Curve(Document, pd.DataFrame):
         return {"scale.csv": pd.DataFrame(self), "exponents.csv": self.exponents}
 
     def _size_grid(self, dataset: str, part: pd.DataFrame) -> Grid:
-        key = self.run["datasets"][dataset]["metric"]
+        about = self.run["datasets"][dataset]
+        key = about["metric"]
         rows = [
             [
                 row["learner"],
@@ -64,7 +66,7 @@ class Curve(Document, pd.DataFrame):
         ]
         header = ["Learner", "Rows", "Fits", "Fit", "Fastest", "Slowest", "Memory"]
         header += [metric_named(key).heading, "Scored on", "Leaves"]
-        return Grid(header, rows, f"{dataset}: median time of a fit")
+        return Grid(header, rows, f"{dataset}: median time of a fit", " ".join(terms_note(about, [key])))
 
     def _exponent_grid(self) -> Grid:
         rows = [

@@ -18,13 +18,15 @@ def scaling_page(curve: Any, title: str, reported: pd.Series | None = None, pict
 
 def _curves_plot(curve: Any, reported: pd.Series | None) -> Markup:
     lines = dict(iter(curve.groupby("learner" if curve["dataset"].nunique() == 1 else "dataset", sort=False)))
-    looks, key = plots.looks_of(lines), next(iter(curve.run["datasets"].values()))["metric"]
+    looks = plots.looks_of(lines)
+    key = next(iter(curve.run["datasets"].values()))["metric"]
     on_logs: list[tuple[str, str, Any]] = [("peak_bytes", "Peak memory", memory), ("leaves", "Leaves", figure)]
     on_logs = [panel for panel in on_logs if curve[panel[0]].gt(0).any()]
     with plots.drawing(10, 6.6 if on_logs else 3.6) as canvas:
         seconds, scores, *others = plots.panels(canvas, 2 + len(on_logs), len(lines))
         for name, line in lines.items():
-            rows, look = line["rows"], looks[name]
+            rows = line["rows"]
+            look = looks[name]
             seconds.plot(rows, line["fit_seconds"], **look)
             seconds.vlines(rows, line["fit_seconds_min"], line["fit_seconds_max"], color=look["color"])
             held_out = line["scored_on"] == "held-out"

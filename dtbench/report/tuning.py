@@ -75,7 +75,9 @@ class Tuning(Document):
         return [sentences + data_caveats(about)]
 
     def grids(self) -> list[Grid]:
-        key, metric, names = self.metric, metric_named(self.metric), list(self.best_params)
+        key = self.metric
+        metric = metric_named(key)
+        names = list(self.best_params)
         best = [
             [
                 *(str(row[name]) for name in names),
@@ -92,9 +94,9 @@ class Tuning(Document):
             for row in self.folds.to_dict("records")
         ]
         title = "Nested cross-validation: each setting was chosen without the fold that scores it"
-        return grids + [
-            Grid(["Fold", *names, metric.heading, "Untuned"], outer, title, n_labels=1 + len(names))
-        ] * bool(outer)
+        if outer:
+            grids.append(Grid(["Fold", *names, metric.heading, "Untuned"], outer, title, n_labels=1 + len(names)))
+        return grids
 
     def report(self) -> str:
         from dtbench.report.page import render
@@ -115,11 +117,13 @@ class Tuning(Document):
     def _plot(self) -> str:
         from dtbench.report import plots
 
-        metric, table = metric_named(self.metric), self.settings
+        metric = metric_named(self.metric)
+        table = self.settings
         if not table["leaves"].gt(0).all():
             return ""
         with plots.drawing(10, 3.6) as canvas:
-            [axes], looks = plots.panels(canvas, 1, 2), plots.looks_of(["each setting", "the best"])
+            [axes] = plots.panels(canvas, 1, 2)
+            looks = plots.looks_of(["each setting", "the best"])
             axes.plot(table["leaves"], table[self.metric], linestyle="", alpha=0.5, **looks["each setting"])
             axes.plot(table["leaves"][:1], table[self.metric][:1], linestyle="", markersize=8, **looks["the best"])
             axes.set_title(f"{metric.heading} against size")
