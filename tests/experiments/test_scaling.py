@@ -50,8 +50,8 @@ def with_made_up_times(monkeypatch, exponent, noise, seed, **options):
 
     def timed_fit(problem, estimator, sample, rules):
         seconds = 1e-6 * sample.n_rows**exponent * random.lognormal(0, noise) * (5 if random.random() < 0.05 else 1)
-        others = dict.fromkeys(["accuracy", "leaves", "depth", "prepare_seconds", "n_test"], 1) | {"timed_on": "here"}
-        return Outcome({"fit_seconds": seconds, **others})
+        others = dict.fromkeys(["accuracy", "leaves", "depth", "nodes", "prepare_seconds", "n_test"], 1)
+        return Outcome({"fit_seconds": seconds, "timed_on": "here", **others})
 
     monkeypatch.setattr(scaling, "_time_fit", timed_fit)
     return dtbench.scale("majority", "iris", sizes=[10, 20, 100], **options)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import AdaBoostClassifier
+from sklearn.linear_model import LogisticRegression
 
 import dtbench
 
@@ -67,8 +67,7 @@ def test_so_is_a_numeric_target_in_other_units():
 
 def test_no_superlative_covers_a_learner_that_was_not_counted():
     X, y = dtbench.load("vote")
-    stump = AdaBoostClassifier(n_estimators=1)
-    results = dtbench.compare({"c45": "c45", "c50": "c50", "stump": stump}, (X == "y", y))
+    results = dtbench.compare({"c45": "c45", "c50": "c50", "linear": LogisticRegression()}, (X == "y", y))
     assert results.summary["leaves"].isna().tolist() == [False, False, True]
     assert not results.standings[0].worse
     assert "fewest leaves" not in results.conclusion
