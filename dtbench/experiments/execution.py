@@ -83,6 +83,7 @@ class Execution:
         self.n_resumed = 0
         self.progress = progress or Progress()
         self._sent: dict[Problem, Any] = {}
+        self._held_to_one_thread: set[Problem] = set()
         self._n_done = 0
         self._n_expected = 0
         self._journal = Journal(journal) if isinstance(journal, str | os.PathLike) else journal
@@ -101,6 +102,8 @@ class Execution:
     def run(self, function: Callable[..., Outcome], tasks: Sequence[Task]) -> list[Any]:
         """Each task's Outcome or Failure. Outcomes go into the journal, and come from it if they are there."""
         results: list[Any] = [None] * len(tasks)
+        # One such learner holds back the others too, since only times taken under like conditions can be compared.
+        self._held_to_one_thread.update(task.problem for task in tasks if _is_mostly_python(task))
         calls = []
         for position, task in enumerate(tasks):
             call = self._plan(function, position, task)
@@ -148,8 +151,8 @@ class Execution:
         rules = task.rules if packages else task.rules._replace(seed=None)  # the known libraries take their own seeds
         uses_libraries = bool(packages) or not adapter_for(task.estimator).uses_engine
         may_not_return = bool(packages) or (uses_libraries and bool(rules.time_limit)) or _may_exhaust_memory(task)
-        may_print = uses_libraries and not packages and is_verbose(task.estimator)
-        is_isolated = (may_not_return or may_print) and rules.record_failures and not self._shares_client(task)
+        can_be_isolated = rules.record_failures and not self._shares_client(task)
+        is_isolated = can_be_isolated and (may_not_return or (uses_libraries and is_verbose(task.estimator)))
         code = self._code_digests(packages) if is_isolated or self._journal else {}
         conditions = Conditions(
             rules,
@@ -174,7 +177,7 @@ class Execution:
     def _fans_out(self, task: Task) -> bool:
         if task.alone or self._shares_client(task):
             return False
-        return self.client is not None or _cells(task.problem) >= _SMALL_CELLS
+        return self.client is not None or task.problem not in self._held_to_one_thread
 
     def _company(self, task: Task) -> str:
         if self.cluster and self._shares_client(task):
@@ -229,6 +232,10 @@ def _describe(task: Task) -> str:
 
 def _died(error: BaseException) -> Performed:
     return Performed(Failure.of(error))
+
+
+def _is_mostly_python(task: Task) -> bool:
+    return _cells(task.problem) < _SMALL_CELLS and not adapter_for(task.estimator).releases_gil(task.estimator)
 
 
 def _may_exhaust_memory(task: Task) -> bool:

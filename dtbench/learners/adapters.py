@@ -32,6 +32,10 @@ class Adapter(Protocol):
         """Whether it is known to need memory only in proportion to the table and its model."""
         return self.uses_engine or is_listed(type(estimator))
 
+    def releases_gil(self, estimator: Any) -> bool:
+        """Whether even a small fit is spent mostly outside the interpreter."""
+        return package_adapter(class_of(estimator)).releases_gil
+
     def weight_keyword(self, estimator: Any) -> str | None:
         """The argument of `fit` that takes row weights, if there is one."""
         return weight_keyword(estimator)
@@ -72,6 +76,9 @@ class Preprocessed(Adapter):
 
     def has_bounded_memory(self, estimator: Baseline) -> bool:
         return is_listed(class_of(estimator.estimator))
+
+    def releases_gil(self, estimator: Baseline) -> bool:
+        return super().releases_gil(estimator.estimator)
 
     def weight_keyword(self, estimator: Baseline) -> str | None:
         return weight_keyword(estimator.new()) and "sample_weight"

@@ -12,7 +12,7 @@ from dtbench import __version__
 
 _SCHEDULERS = ("dask", "distributed")
 _LIBRARIES = ("numpy", "pandas", "scipy", "numba", "scikit-learn", *_SCHEDULERS)
-_PEERS = ("lightgbm", "xgboost")
+_PEERS = ("catboost", "imodels", "lightgbm", "pycontree", "pystreed", "xgboost", "ydf")
 
 
 @cache
@@ -26,11 +26,17 @@ def source_hash() -> str:
 
 def versions() -> dict[str, str]:
     """The versions of dtbench, Python and the libraries, for the record."""
+    found = {"dtbench": __version__, "dtbench source": source_hash(), "python": platform.python_version()}
+    peers = (name for name in _PEERS if name in sys.modules)
+    return found | {name: _version(name) for name in (*_LIBRARIES, *peers)}
+
+
+@cache
+def _version(name: str) -> str:
+    """A loaded module's own word comes first: it is quicker, and XGBoost is installed under several names."""
     from importlib.metadata import version
 
-    found = {"dtbench": __version__, "dtbench source": source_hash(), "python": platform.python_version()}
-    peers = {name: sys.modules[name].__version__ for name in _PEERS if name in sys.modules}
-    return found | {name: version(name) for name in _LIBRARIES} | peers
+    return getattr(sys.modules.get(name), "__version__", None) or version(name)
 
 
 def fitting_versions() -> dict[str, str]:

@@ -194,6 +194,13 @@ def test_a_gap_that_training_lacked_gets_the_training_median():
     assert model.predict(np.array([[np.nan]])) == pytest.approx(2)
 
 
+@pytest.mark.parametrize(("learners", "at_a_time"), [("lightgbm-tree", 2), ("lightgbm-tree,c45", 1)])
+def test_compiled_learners_use_threads_on_a_small_table_unless_others_are_timed_beside_them(learners, at_a_time):
+    results = dtbench.compare(learners, "iris", cv=2, n_jobs=2)
+    assert results.folds["timed_on"].str.endswith(f"{at_a_time} at a time").all()
+    assert "lightgbm" in results.run["versions"]
+
+
 def test_labels():
     assert split_label("my tree = c45:confidence=0.1") == ("my tree", "c45:confidence=0.1")
     assert split_label("c45:confidence=0.1") == ("c45:confidence=0.1", "c45:confidence=0.1")

@@ -20,6 +20,8 @@ _XGBOOST_VARIANTS = (
 
 
 class _Booster(PackageAdapter):
+    releases_gil = True
+
     def form(self, kind: type) -> str:
         return "categories"
 

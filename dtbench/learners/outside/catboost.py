@@ -17,6 +17,7 @@ class CatBoost(PackageAdapter):
     """Unless told otherwise, it would write a folder of progress files wherever it runs."""
 
     defaults = {"allow_writing_files": False}  # noqa: RUF012 (a Mapping is not changed)
+    releases_gil = True
 
     def build(self, kind: type, settings: Mapping[str, Any], regression: bool) -> Any:
         quiet = {} if _LOUDNESS & settings.keys() else {"verbose": False}

@@ -32,6 +32,7 @@ class PackageAdapter:
 
     defaults: Mapping[str, Any] = {}  # keywords for the constructor, unless the user gives them
     most_levels: int | None = None  # of a categorical column; its rarer levels then share the last
+    releases_gil: bool = False  # while it fits, so that threads pay even on a small table
 
     def task(self, kind: type) -> str | None:
         """The one task, "classification" or "regression", of a class that does not declare it as scikit-learn's do."""

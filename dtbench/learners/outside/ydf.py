@@ -15,6 +15,8 @@ _WEIGHT = "weight"
 class YDF(PackageAdapter):
     """Its learners do either task."""
 
+    releases_gil = True
+
     def build(self, kind: type, settings: Mapping[str, Any], regression: bool) -> Any:
         return _YDFModel(kind, settings, regression)
 
