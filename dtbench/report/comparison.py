@@ -16,8 +16,8 @@ from dtbench.report.measures import LEVEL, METRICS, duration, figure
 from dtbench.report.page import render
 from dtbench.report.picture import picture_of
 from dtbench.report.rank_diagram import rank_diagram
-from dtbench.report.ranking import ranking_plot
 from dtbench.report.standing import Standing, overview_grid, timed_alike, typical_costs
+from dtbench.report.two_class_plots import ranking_plot
 
 _MOST_CLASSES_DRAWN = 30
 _MOST_LISTED = 15

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import dtbench
 from dtbench.experiments.diagnosis import importance_spread, root_agreement
-from dtbench.report.ranking import curves_of
+from dtbench.report.two_class_plots import curves_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::dtbench.Notice")
 
