@@ -11,6 +11,7 @@ LONGEST_FIRST = ("tests/fuzz/test_tables.py", "tests/cluster/")
 # What .ci/run does not install, as the reason of a skip names it.
 EXPECTED_SKIPS = (
     "Rscript",
+    "SCIPY_ARRAY_API is not set",  # scikit-learn's check of a mode that dtbench does not offer
     "could not import 'bokeh'",
 )
 

@@ -1,7 +1,7 @@
 """The one driver: runs a plan's stages, in this process or on a cluster.
 
-Nodes flow from stage to stage as they become small enough. A stage is a generator, so the next one takes them up at
-once and few ever wait in memory.
+Nodes flow from stage to stage as they become small enough. A stage is a generator, so the next one takes them up
+batch by batch, and few ever wait in memory.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -83,7 +83,8 @@ def _grow_batch(stage: Stage, batch: Frontier, job: Job, backend: Backend, growt
         assert backend.store is not None, "on workers, a plan goes depth first only inside subtree tasks"
         growth.add_subtrees(batch.node, grow_depth_first(backend.store.cells, batch, stage.search, job))
         return
-    postponed = yield from grow_levels(backend.searcher(stage, job), batch, growth)
+    small, postponed = yield from grow_levels(backend.searcher(stage, job), batch, growth)
+    yield from small
     if postponed:
         yield from _run_stage(stage, postponed.frontiers(), job, backend, growth)
 

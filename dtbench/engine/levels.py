@@ -1,6 +1,7 @@
 """The level loop: propose, choose, route and divide, for all the nodes of a frontier at once."""
 
 from collections.abc import Generator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,13 +19,23 @@ from dtbench.runtime.errors import InputError
 from dtbench.runtime.jit import kernel
 
 
-def grow_levels(searcher: Searcher, roots: Frontier, growth: Growth) -> Generator[Frontier, None, Postponed | None]:
-    """Grow level by level, and yield the open nodes that are too small for the searcher's stage.
+class Remainder(NamedTuple):
+    """The open nodes that a run of levels leaves."""
 
-    It ends early, returning them, if a level's open children have too many cases to be made at once.
+    small: list[Frontier]
+    postponed: Postponed | None
+
+
+def grow_levels(searcher: Searcher, roots: Frontier, growth: Growth) -> Generator[Frontier, None, Remainder]:
+    """Grow level by level, until the open nodes are too small for the searcher's stage or some are postponed.
+
+    Small nodes wait for the end, when the searcher's memory is free for the next stage. Only if shared rows have made
+    their cases too many are they yielded sooner.
     """
     frontier: Frontier | None = roots
     moves: Moves | None = None
+    waiting: list[Frontier] = []
+    n_waiting_cases = 0
     del roots  # each level is freed once the next is made
     while frontier is not None:
         splits = _choose_splits(searcher, frontier, moves)
@@ -39,11 +50,16 @@ def grow_levels(searcher: Searcher, roots: Frontier, growth: Growth) -> Generato
         frontier = large
         del branches, large
         if postponed:
-            return postponed
+            return Remainder(waiting, postponed)
         if small is not None:
             # A view would keep its whole level alive while it waits, and a deep tree has many levels.
-            yield small if frontier is None else join_frontiers([small])
-    return None
+            waiting.append(small if frontier is None else join_frontiers([small]))
+            n_waiting_cases += small.n_cases
+        if n_waiting_cases > searcher.job.level_cases:
+            yield from waiting
+            waiting = []
+            n_waiting_cases = 0
+    return Remainder(waiting, None)
 
 
 def _choose_splits(searcher: Searcher, frontier: Frontier, moves: Moves | None) -> Splits:

@@ -44,6 +44,8 @@ class Tuning:
 
     # Small nodes are finished in batches of this many cells, whose sorted lists stay in the processor's cache.
     batch_cells: int = 800_000
+    # A depth-first batch also reserves the nodes that each case may lead to, which take the room of this many cells.
+    cells_for_nodes: int = 8
     # Lists that are sorted already are worth keeping until they are only this many times that size. So without
     # bounds, nodes of up to this many batches are "small", and on threads each is a subtree task however few there are.
     batches_in_one_sort: int = 5
@@ -248,13 +250,15 @@ def _stage_for_large_nodes(shape: Shape, recipe: Recipe, tuning: Tuning) -> Stag
 def _stages_for_small_nodes(largest: int, shape: Shape, recipe: Recipe, tuning: Tuning) -> list[Stage]:
     """Count tables while they beat sorted lists, and then the lists: depth first, if the recipe and table allow."""
     batch_cases = _batch_cases(shape.n_columns, shape, tuning)
-    lists = Search.DEPTH_FIRST if can_serve(Search.DEPTH_FIRST, shape, recipe) else Search.LISTS
+    lists = Stage(Search.LISTS, 0, batch_cases)
+    if can_serve(Search.DEPTH_FIRST, shape, recipe):
+        lists = Stage(Search.DEPTH_FIRST, 0, _batch_cases(shape.n_columns + tuning.cells_for_nodes, shape, tuning))
     if _search_without_bounds(shape) is Search.LISTS:
-        return [Stage(lists, 0, batch_cases)]
-    if lists is Search.LISTS and shape.n_values < tuning.values_worth_a_stage:
+        return [lists]
+    if lists.search is Search.LISTS and shape.n_values < tuning.values_worth_a_stage:
         return [Stage(Search.TABLES, 0, batch_cases)]
     tiny_node = min(tuning.tiny_node_per_value * shape.n_values // max(shape.n_few_valued, 1), largest)
-    return [Stage(Search.TABLES, tiny_node, batch_cases), Stage(lists, 0, batch_cases)]
+    return [Stage(Search.TABLES, tiny_node, batch_cases), lists]
 
 
 def _search_without_bounds(shape: Shape) -> Search:
