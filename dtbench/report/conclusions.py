@@ -107,8 +107,8 @@ def _lead(standing: Standing, opening: str) -> list[str]:
     level = [row for row in ranked if row["learner"] not in standing.worse]
     if close := [row["learner"] for row in level if row["learner"] not in standing.leaders]:
         sentences.append(f"The lead over {listed(close) if len(close) <= _MOST_NAMED else 'the rest'} could be chance.")
-    # A learner that only guesses is the fastest and smallest of all, and can look level for want of rows.
-    level = [row for row in level if row["learner"] not in standing.guessers]
+    # A learner that learns little is the fastest and smallest of all, and can look level for want of rows or folds.
+    level = [row for row in level if row["learner"] not in standing.laggards]
     return sentences + _cheapest(pd.DataFrame(level), timed_alike(level), "")
 
 
@@ -223,5 +223,5 @@ def _level_over(standings: Sequence[Standing], learners: list[str]) -> list[str]
 
     Ranks alone will not do: over a few data sets, no gap in rank is significant.
     """
-    n_behind = {name: sum(name in each.worse or name in each.guessers for each in standings) for name in learners}
+    n_behind = {name: sum(name in each.worse or name in each.laggards for each in standings) for name in learners}
     return [name for name in learners if n_behind[name] <= n_behind[learners[0]]]

@@ -79,14 +79,15 @@ class Standing(NamedTuple):
         return dict(self.about["guess"])
 
     @property
-    def guessers(self) -> list[str]:
-        """The learners that score no better than the guess."""
+    def laggards(self) -> list[str]:
+        """The learners that score no better than the guess, or far below the best, whatever the test can show."""
         gains = {row["learner"]: self.metric.share_gained(row[self.key], self.guess["score"]) for row in self.ranked}
-        return [name for name, gain in gains.items() if gain < 1e-9]
+        least_gain = max(gains.values(), default=0.0) - _SLIGHT_GAIN if self.key in METRICS else 0.0
+        return [name for name, gain in gains.items() if gain < max(least_gain, 1e-9)]
 
     @property
     def is_no_better_than_guessing(self) -> bool:
-        """Whether that holds for every learner, but for what chance could give."""
+        """Whether no learner beats the guess, but for what chance could give."""
         return bool(self.ranked) and is_no_better(self.ranked[0][self.key], self.guess, self.metric)
 
     @property

@@ -74,6 +74,13 @@ def test_no_superlative_covers_a_learner_that_was_not_counted():
     assert "svm has no log loss" in dtbench.compare("svm,naive-bayes,knn", "iris", metric="log_loss").conclusion
 
 
+def test_a_far_worse_learner_is_not_level_just_because_two_folds_show_nothing():
+    results = dtbench.compare({"c45": "c45", "cart": "cart", "stump": "cart:max_depth=1"}, "iris", cv=2)
+    assert not results.standings[0].worse
+    assert "stump" not in results.conclusion.partition("Among those level")[2]
+    assert "fewest leaves" in results.conclusion or "equal number of leaves" in results.conclusion
+
+
 def test_ties_are_named(iris):
     conclusion = conclusion_with(iris, fit_seconds=[1.0, 1.05, 2.0], fit_seconds_std=0.01)
     assert "a and b fit fastest (1 s to 1.05 s), and a and b share the fewest leaves" in conclusion
