@@ -21,6 +21,7 @@ import dtbench
 from dtbench.learners.registry import make_learner
 
 _JOBS = [
+    ("wine", "sklearn.tree.DecisionTreeClassifier"),
     ("wdbc", "sklearn.ensemble.RandomForestClassifier:n_estimators=20"),
     ("wdbc", "lightgbm.LGBMClassifier:n_estimators=50:n_jobs=1"),
     ("noisy:rows=50000:columns=10", "sklearn.tree.DecisionTreeClassifier:max_depth=4"),

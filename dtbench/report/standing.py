@@ -82,7 +82,7 @@ class Standing(NamedTuple):
     def laggards(self) -> list[str]:
         """The learners that score no better than the guess, or far below the best, whatever the test can show."""
         gains = {row["learner"]: self.metric.share_gained(row[self.key], self.guess["score"]) for row in self.ranked}
-        least_gain = max(gains.values(), default=0.0) - _SLIGHT_GAIN if self.key in METRICS else 0.0
+        least_gain = max(gains.values(), default=0.0) - _SLIGHT_GAIN if self.metric.judges_learning else 0.0
         return [name for name, gain in gains.items() if gain < max(least_gain, 1e-9)]
 
     @property
