@@ -27,7 +27,7 @@ _JOBS = [
     ("noisy:rows=50000:columns=10", "sklearn.tree.DecisionTreeClassifier:max_depth=4"),
     ("noisy:rows=50000:columns=10", "lightgbm.LGBMClassifier:n_estimators=15:n_jobs=1"),
 ]
-_SCORES = ["accuracy", "f1_macro", "roc_auc", "neg_log_loss"]
+_SCORES = ["accuracy", "f1_macro", "roc_auc_ovr", "neg_log_loss"]
 _FOLDS = StratifiedKFold(10, shuffle=True, random_state=0)
 
 
